@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# What a program in this tree links, by how much of the provider it needs to see.
+
+# libibverbs. The provider is loaded at run time, so LD_LIBRARY_PATH can swap it for stock.
+add_library(mana-verbs INTERFACE)
+target_include_directories(mana-verbs SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/include")
+target_link_libraries(mana-verbs INTERFACE ibverbs Threads::Threads)
+add_dependencies(mana-verbs mana)
+add_library(mana::verbs ALIAS mana-verbs)
+
+# libibverbs and libmana.so.1, for the manadv functions.
+add_library(mana-dv INTERFACE)
+target_link_libraries(mana-dv INTERFACE mana mana::verbs)
+add_library(mana::dv ALIAS mana-dv)
+
+# The provider's private headers, for a program that links $<TARGET_OBJECTS:mana> into itself.
+add_library(mana-internals INTERFACE)
+target_include_directories(mana-internals INTERFACE "${PROJECT_SOURCE_DIR}/providers/mana")
+target_link_libraries(mana-internals INTERFACE mana::verbs ccan_pic rdma_util_pic)
+add_library(mana::internals ALIAS mana-internals)
+
+target_compile_options(mana PRIVATE ${MANA_OWN_FLAGS} -Wno-sign-compare)
