@@ -15,7 +15,10 @@ mana_graft()
 include(Stock)
 # From here on, all code is ours.
 add_compile_options(${MANA_OWN_FLAGS})
+add_subdirectory(kernel-headers)
+add_subdirectory(libibverbs)
 include(VerbsTargets)
+include(Install)
 include(ManPages)
 include(Testing)
 

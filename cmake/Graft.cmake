@@ -23,8 +23,7 @@ endmacro()
 
 # Runs inside rdma-core's top directory, whose flags and functions the provider inherits.
 function(graft_provider)
-  set(VERBS_PROVIDER_DIR "${CMAKE_INSTALL_FULL_LIBDIR}/libibverbs")
-  set(CONFIG_DIR "${MANA_SYSCONFDIR}/libibverbs.d")
+  set(VERBS_PROVIDER_DIR "${BUILD_LIB}")
   if(EXISTS "${libmana_SOURCE_DIR}/providers/mana/CMakeLists.txt")
     _add_subdirectory("${libmana_SOURCE_DIR}/providers/mana" "${libmana_BINARY_DIR}/providers/mana")
   else()
@@ -61,10 +60,12 @@ function(mana_graft)
 
   # This libibverbs is never installed. It reads its list of providers from the build directory
   # and finds them by the library path, so LD_LIBRARY_PATH alone chooses between ours and stock.
-  set(MANA_SYSCONFDIR "${CMAKE_INSTALL_SYSCONFDIR}")
   set(CMAKE_INSTALL_SYSCONFDIR "${PROJECT_BINARY_DIR}/rdma-core/etc")
   set(VERBS_PROVIDER_DIR "" CACHE INTERNAL "")
   file(WRITE "${CMAKE_INSTALL_SYSCONFDIR}/libibverbs.d/mana.driver" "driver mana\n")
+  # The files in lib/pkgconfig then describe the build directory.
+  set(CMAKE_INSTALL_LIBDIR "${PROJECT_BINARY_DIR}/lib")
+  set(CMAKE_INSTALL_INCLUDEDIR "${PROJECT_BINARY_DIR}/include")
 
   set(binary_dir "${PROJECT_BINARY_DIR}/rdma-core/build")
   add_subdirectory("${RDMA_CORE_TREE}" "${binary_dir}" EXCLUDE_FROM_ALL)
@@ -80,7 +81,6 @@ function(mana_graft)
   message(STATUS "Building libmana${suffix} for rdma-core ${release}")
 
   add_custom_target(provider ALL DEPENDS mana)
-  install(SCRIPT "${PROJECT_BINARY_DIR}/providers/mana/cmake_install.cmake")
 
   if(MANA_PEERS)
     add_peers_target("${CMAKE_INSTALL_SYSCONFDIR}/libibverbs.d")

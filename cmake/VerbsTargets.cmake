@@ -1,5 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# What a program in this tree links, by how much of the provider it needs to see.
+# Finishes the provider's target, and defines what a program in this tree links, by how much of the
+# provider it needs to see.
+
+target_compile_options(mana PRIVATE ${MANA_OWN_FLAGS} -Wno-sign-compare)
+if(EXISTS "${PROJECT_SOURCE_DIR}/providers/mana/CMakeLists.txt")
+target_include_directories(mana BEFORE PRIVATE
+  $<TARGET_PROPERTY:mana-private-abi,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:mana-kernel-abi,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
+add_dependencies(mana mana-kernel-abi)
 
 # libibverbs. The provider is loaded at run time, so LD_LIBRARY_PATH can swap it for stock.
 add_library(mana-verbs INTERFACE)
@@ -16,7 +25,7 @@ add_library(mana::dv ALIAS mana-dv)
 # The provider's private headers, for a program that links $<TARGET_OBJECTS:mana> into itself.
 add_library(mana-internals INTERFACE)
 target_include_directories(mana-internals INTERFACE "${PROJECT_SOURCE_DIR}/providers/mana")
-target_link_libraries(mana-internals INTERFACE mana::verbs ccan_pic rdma_util_pic)
+target_link_libraries(mana-internals INTERFACE
+  mana-private-abi mana-kernel-abi mana::verbs ccan_pic rdma_util_pic)
 add_library(mana::internals ALIAS mana-internals)
 
-target_compile_options(mana PRIVATE ${MANA_OWN_FLAGS} -Wno-sign-compare)
