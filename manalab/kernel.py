@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Takes a Debian kernel out of its packages: the image, and the modules that a guest can use."""
+
+import lzma
+import re
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+from . import contents
+from .errors import LabError
+
+_DECOMPRESSORS = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zX": "xz"}
+
+
+def image(tree: Path, series: str) -> Path:
+    return tree / "boot" / f"vmlinux-{series}"
+
+
+def choose_release(series: str, names: list[str], metapackage: str) -> str:
+    """The release of a series that Debian's metapackage names, or else the newest."""
+    pattern = re.compile(rf"linux-image-({re.escape(series)}\.(\d+)\+deb[\d.]+-amd64)")
+    matches = [match for name in names if (match := pattern.fullmatch(name))]
+    if not matches:
+        raise LabError(f"Debian {contents.SUITE} and its backports no longer offer Linux {series}")
+    return max(matches, key=lambda match: (match[0] in metapackage, int(match[2])))[1]
+
+
+def packages(release: str, names: list[str]) -> list[str]:
+    """Later kernels are split into several packages, where earlier ones have one."""
+    wanted = [f"linux-{part}-{release}" for part in ("image", "binary", "modules", "base")]
+    return [name for name in wanted if name in names]
+
+
+def _elf_of(vmlinuz: Path) -> bytes:
+    """QEMU boots the bare ELF by PVH, which spares the emulated CPU the decompression.
+
+    The fields are those of Documentation/arch/x86/boot.rst in Linux.
+    """
+    data = vmlinuz.read_bytes()
+    offset, length = struct.unpack_from("<II", data, 0x248)
+    start = (data[0x1F1] + 1) * 512 + offset
+    payload = data[start:][: length - 4]
+    tool = _DECOMPRESSORS.get(payload[:4])
+    if not tool:
+        raise LabError(f"{vmlinuz.name} is compressed in a format that the lab does not know")
+    return subprocess.run([tool, "-dc"], input=payload, stdout=subprocess.PIPE, check=True).stdout
+
+
+def _copy_modules(source: Path, target: Path) -> None:
+    """Copies the wanted modules and their dependencies, decompressed for the same reason."""
+    available = {
+        path.name.removesuffix(".ko.xz").replace("-", "_"): path
+        for path in source.rglob("*.ko.xz")
+    }
+    pending = list(contents.MODULES)
+    while pending:
+        path = available.pop(pending.pop().replace("-", "_"), None)
+        if not path:
+            continue
+        module = lzma.decompress(path.read_bytes())
+        copy = target / path.relative_to(source).with_suffix("")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(module)
+        for names in re.findall(rb"\0depends=([\w,-]+)", module):
+            pending += names.decode().split(",")
+
+
+def install(unpacked: Path, tree: Path, series: str, release: str) -> None:
+    source = unpacked / "usr/lib/modules" / release
+    target = tree / "usr/lib/modules" / release
+    _copy_modules(source, target)
+    for index in source.glob("modules.*"):
+        shutil.copy(index, target)
+    places = (source / "vmlinuz", unpacked / "boot" / f"vmlinuz-{release}")
+    vmlinuz = next(place for place in places if place.is_file())
+    image(tree, series).write_bytes(_elf_of(vmlinuz))

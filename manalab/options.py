@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The options that several commands share."""
+
+import argparse
+import math
+from pathlib import Path
+
+from . import cmake, contents
+from .config import Config
+from .errors import LabError
+from .stack import PROVIDERS, Stack
+
+# Passed to manasim, which checks their values.
+_BAD_NETWORK = {
+    "loss": ("PERCENT", "drop this share of the frames"),
+    "duplicate": ("PERCENT", "deliver this share twice"),
+    "reorder": ("PERCENT", "deliver this share out of order"),
+    "corrupt": ("PERCENT", "damage this share"),
+    "delay": ("MICROSECONDS", "hold every frame back"),
+    "partition": ("PORTS", "cut these ports (0: mana_0, 1: mana_1, 2: rxe_0) off from the rest"),
+    "seed": ("N", "seed the choice of frames"),
+}
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number of seconds")
+    return seconds
+
+
+def _mebibytes(text: str) -> int:
+    if not text.isdecimal() or not 512 <= int(text) <= 65536:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 512 to 65536")
+    return int(text)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
+    return name, value
+
+
+def add_stack(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("libraries (the first value is the default)")
+    releases = cmake.RELEASES
+    group.add_argument("--provider", choices=PROVIDERS, default=PROVIDERS[0],
+                       help="this project's provider, or the one that rdma-core ships")  # fmt: skip
+    group.add_argument("--rdma-core", choices=releases, default=releases[0],
+                       help=f"with {releases[0]}, a guest keeps Debian's libibverbs")  # fmt: skip
+
+
+def add_guest(parser: argparse.ArgumentParser) -> None:
+    add_stack(parser)
+    add = parser.add_argument_group("the guest").add_argument
+    kernels = contents.KERNELS
+    add("--kernel", choices=kernels, default=kernels[0], help=f"Linux (default {kernels[0]})")
+    add("--timeout", type=_seconds, metavar="SECONDS",
+        help="stop the command after this long, with status 124; the boot does not count")
+    add("--rxe", action="store_true", help="add Linux's software RoCE as rxe_0, at 192.0.2.3")
+    add("--env", type=_variable, action="append", default=[], metavar="NAME=VALUE",
+        help="set a variable for the command, which gets none of the host's")
+    add("--package", action="append", default=[], metavar="NAME",
+        help="add a Debian package to the cached tree")
+    add("--memory", type=_mebibytes, default=Config.memory_mib, metavar="MIB",
+        help="the guest's memory (default %(default)s)")
+    add("--kvm", action="store_true", help="use KVM, and not QEMU's emulated CPU")
+
+    add = parser.add_argument_group("the model and its network").add_argument
+    add("--pcap", type=Path, metavar="FILE", help="capture the switch's frames")
+    add("--set", action="append", default=[], metavar="[ADAPTER:]NAME=VALUE",
+        help="change a setting of the model; a wrong name lists them")
+    add("--allow", action="append", default=[], metavar="RULE",
+        help="do not fail for breaches of this rule of the referee")
+    for name, (metavar, meaning) in _BAD_NETWORK.items():
+        add(f"--{name}", metavar=metavar, help=meaning)
+
+
+def stack(arguments: argparse.Namespace) -> Stack:
+    return Stack(arguments.provider, arguments.rdma_core)
+
+
+def working_directory() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise LabError("the working directory no longer exists") from None
+
+
+def config(arguments: argparse.Namespace, packages: tuple[str, ...] = contents.FULL) -> Config:
+    network = {name: getattr(arguments, name) for name in _BAD_NETWORK}
+    return Config(
+        kernel=arguments.kernel,
+        model_options=(
+            *(f"--set={setting}" for setting in arguments.set),
+            *(f"--allow={rule}" for rule in arguments.allow),
+            *(f"--{name}={value}" for name, value in network.items() if value is not None),
+        ),
+        pcap=arguments.pcap and arguments.pcap.absolute(),
+        packages=(*packages, *arguments.package),
+        shares=(working_directory(),),
+        memory_mib=arguments.memory,
+        kvm=arguments.kvm,
+    )

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Child processes that never outlive the lab."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from .errors import LabError
+
+Command = Sequence[str | Path]
+
+GRACE_SECONDS = 5
+
+
+def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
+    # A child under sudo may be beyond reach; the terminal's own signals do get to it.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, number)
+
+
+@contextlib.contextmanager
+def spawn(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Runs a command in a process group of its own, and ends the whole group on leaving.
+
+    The kernel ends the child if the lab is killed outright. It ties that to the calling thread,
+    which must therefore outlive the block.
+    """
+    options.setdefault("stdin", subprocess.DEVNULL)
+    try:
+        child = subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", "--", *command], start_new_session=True, **options
+        )
+    except FileNotFoundError:
+        raise LabError("setpriv is missing: install util-linux") from None
+    with child:
+        try:
+            yield child
+        finally:
+            _signal_group(child, signal.SIGTERM)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(GRACE_SECONDS)
+            _signal_group(child, signal.SIGKILL)
+
+
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"exited with status {status}"

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Runs QEMU, and a virtiofsd for each directory that the guest sees. Both come from the tree."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import kernel, model, sockets, tree
+from .config import Config
+from .process import spawn
+
+PCI_ADDRESSES = ("0000:00:03.0", "0000:00:04.0")
+CONSOLE_LOG = "console.log"
+QEMU_LOG = "qemu.log"
+ROOT_TAG, CHECKOUT_TAG = "root", "checkout"
+
+_KERNEL_OPTIONS = (
+    f"console=ttyS0 quiet root={ROOT_TAG} rootfstype=virtiofs ro panic=-1 oops=panic "
+    # Each of these saves an emulated CPU time, and none bears on what a guest shows.
+    "mitigations=off cryptomgr.notests no_timer_check tsc=reliable init_on_alloc=0 audit=0 "
+    f'init=/bin/busybox -- sh -c "mount -t virtiofs {CHECKOUT_TAG} /mnt && '
+    '. /mnt/manalab/guest/init.sh"'
+)
+
+
+@dataclass(frozen=True)
+class Export:
+    tag: str
+    directory: Path
+    writable: bool = False
+
+
+def _virtiofsd(root: Path, export: Export, listener: socket.socket) -> list[str | Path]:
+    options = ["--cache=always" if export.tag == ROOT_TAG else "--cache=auto"]
+    if not export.writable:
+        options.append("--readonly")
+    if os.geteuid():
+        # The guest's root is the lab's user.
+        options += [f"--translate-uid=map:0:{os.geteuid()}:1"]
+        options += [f"--translate-gid=map:0:{os.getegid()}:1"]
+    return [
+        *tree.program(root, "usr/libexec/virtiofsd"), "--sandbox=none", "--log-level=error",
+        "--inode-file-handles=never", f"--fd={listener.fileno()}", *options,
+        "--shared-dir", export.directory,
+    ]  # fmt: skip
+
+
+def _devices(exports: list[Export], agent: socket.socket) -> Iterator[tuple[str, str]]:
+    for address, name in zip(PCI_ADDRESSES, model.ADAPTER_SOCKETS):
+        # A read waits behind the doorbells before it, which takes long on a busy host.
+        adapter = {"driver": "vfio-user-pci", "addr": address[-4:], "x-msg-timeout": 60000}
+        yield "-device", json.dumps({**adapter, "socket": {"type": "unix", "path": name}})
+    yield "-chardev", f"socket,id=agent,fd={agent.fileno()}"
+    yield "-device", "virtio-serial-pci,max_ports=2"
+    yield "-device", "virtserialport,chardev=agent"
+    yield "-netdev", f"stream,id=nic,server=off,addr.type=unix,addr.path={model.GUEST_NIC_SOCKET}"
+    yield "-device", "virtio-net-pci,netdev=nic,romfile="
+    for export in exports:
+        yield "-chardev", f"socket,id={export.tag},path={export.tag}.sock"
+        yield "-device", f"vhost-user-fs-pci,chardev={export.tag},tag={export.tag}"
+
+
+def _qemu(
+    config: Config, root: Path, exports: list[Export], agent: socket.socket
+) -> list[str | Path]:
+    return [
+        *tree.program(root, "usr/bin/qemu-system-x86_64"),
+        "-L", root / "usr/share/qemu", "-L", root / "usr/share/seabios",
+        "-accel", "kvm" if config.kvm else "tcg", "-cpu", "max", "-smp", str(config.cpus),
+        "-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
+        "-object", f"memory-backend-memfd,id=ram,size={config.memory_mib}M,share=on",
+        "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+        "-serial", f"file:{CONSOLE_LOG}",
+        "-kernel", kernel.image(root, config.kernel), "-append", _KERNEL_OPTIONS,
+        *(word for option in _devices(exports, agent) for word in option),
+    ]  # fmt: skip
+
+
+@contextlib.contextmanager
+def start(
+    config: Config, root: Path, exports: list[Export], directory: Path, agent: socket.socket
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """The model must already listen in the directory."""
+    (directory / CONSOLE_LOG).touch()
+    with contextlib.ExitStack() as running:
+        log = running.enter_context((directory / QEMU_LOG).open("ab"))
+
+        def launch(command: list[str | Path], passed: socket.socket) -> "subprocess.Popen[bytes]":
+            environment = {"QEMU_MODULE_DIR": root / tree.LIBRARIES / "qemu", "PATH": os.defpath}
+            options = {"cwd": directory, "stdout": log, "stderr": log, "env": environment}
+            return running.enter_context(spawn(command, pass_fds=[passed.fileno()], **options))
+
+        for export in exports:
+            with sockets.listen(directory / f"{export.tag}.sock") as listener:
+                launch(_virtiofsd(root, export, listener), listener)
+        yield launch(_qemu(config, root, exports, agent), agent)

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Runs one command in a new guest, connected to the lab's own input and output."""
+
+import argparse
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import termios
+import threading
+import tty
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from . import contents, machine, options
+from .channel import Job, Sink
+from .errors import LabError
+from .guest import protocol
+from .stack import guest_library_path
+
+
+def _writer(descriptor: int) -> Sink:
+    def write(data: bytes) -> None:
+        while data:
+            select.select([], [descriptor], [])  # The caller may have made it non-blocking.
+            with contextlib.suppress(BlockingIOError):
+                written = os.write(descriptor, data)
+                data = data[written:]
+
+    return write
+
+
+def _forward_input(job: Job) -> None:
+    # A job in the background of a terminal then reads an error, where it would be stopped.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
+    # The main thread reports a guest that has failed.
+    with contextlib.suppress(OSError, LabError):
+        while job.status is None and select.select([0], [], []):
+            data = os.read(0, protocol.CHUNK)
+            if not data:
+                break
+            job.write(data)
+    job.close_stdin()
+
+
+@contextlib.contextmanager
+def _raw_terminal(job: Job) -> Iterator[None]:
+    """Hands every key, Ctrl-C included, and the window's size to the guest's terminal."""
+
+    def resize(*_: object) -> None:
+        job.resize(fcntl.ioctl(0, termios.TIOCGWINSZ, bytes(8)))
+
+    saved = termios.tcgetattr(0)
+    signal.signal(signal.SIGWINCH, resize)
+    try:
+        resize()
+        tty.setraw(0, termios.TCSANOW)
+        yield
+    finally:
+        with contextlib.suppress(termios.error):  # The terminal may have hung up.
+            termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+
+def run(
+    arguments: argparse.Namespace,
+    argv: Sequence[str | Path],
+    terminal: bool = False,
+    packages: tuple[str, ...] = contents.FULL,
+) -> int:
+    """Returns the command's status as a shell would give it."""
+    config, stack = options.config(arguments, packages), options.stack(arguments)
+    environment = {"TERM": os.environ.get("TERM", "dumb")} if terminal else {}
+    environment.update(arguments.env)
+    guest_library_path(stack)
+    with machine.boot(config) as guest:
+        if arguments.rxe:
+            guest.setup(["add_rxe"])
+        mode = protocol.TERMINAL if terminal else protocol.PIPES
+        sinks = (_writer(1), _writer(2))
+        directory = machine.place_in_guest(options.working_directory(), guest.root)
+        job = guest.start(argv, sinks, stack, directory, environment, mode)
+        with _raw_terminal(job) if terminal else contextlib.nullcontext():
+            threading.Thread(target=_forward_input, args=[job], daemon=True).start()
+            status = job.wait(arguments.timeout)
+        guest.power_off()
+    return status if status >= 0 else 128 - status

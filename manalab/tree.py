@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The Debian tree, which holds both QEMU and the guest's root file system.
+
+A finished tree never changes. To add to it, the lab makes a copy out of hard links, works on that,
+and then points `current` at it. So an interrupted step costs only itself, and guests that are
+running keep the tree that they booted from.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import chroot, contents, host, kernel, paths
+from .errors import LabError, UsageError
+from .process import Command
+from .steps import Step, locked
+
+LIBRARIES = "usr/lib/x86_64-linux-gnu"
+_MANIFEST = "etc/lab-contents"
+_ARCHIVES = "/var/cache/apt/archives"
+_APT = ("apt-get", "-q", "-y", "--no-install-recommends")
+_SETTINGS = {
+    "etc/apt/apt.conf.d/lab": 'APT::Sandbox::User "root";\nAcquire::Languages "none";\n'
+    'Acquire::Retries "2";\nAPT::Keep-Downloaded-Packages "true";\nDpkg::Use-Pty "false";\n',
+    # QEMU has a vfio-user client from 10.1 on.
+    "etc/apt/preferences.d/lab": "Package: src:qemu src:seabios\n"
+    f"Pin: release n={contents.BACKPORTS}\nPin-Priority: 990\n",
+    "usr/sbin/policy-rc.d": "#!/bin/sh\nexit 101\n",
+}
+_DPKG_OPTIONS = ("force-unsafe-io", "path-exclude=/usr/share/locale/*")
+# Programs rewrite files of /etc and /var in place, so only the rest can be shared.
+_COPY = """
+mkdir "$2"
+cd "$1"
+for name in *; do
+    case $name in
+    etc | var) cp -a "$name" "$2" ;;
+    dev) mkdir "$2/dev" ;;
+    *) cp -al "$name" "$2" ;;
+    esac
+done
+"""
+
+
+def _home() -> Path:
+    return paths.cache() / "trees"
+
+
+def current() -> Path:
+    """A path that follows the tree as it grows, for builds to refer to."""
+    return _home() / "current"
+
+
+def program(tree: Path, path: str) -> Command:
+    """The command that runs one of the tree's programs on the host, with no chroot."""
+    libraries = tree / LIBRARIES
+    return [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries, tree / path]
+
+
+def _entries(tree: Path) -> set[str]:
+    try:
+        return set((tree / _MANIFEST).read_text().split())
+    except FileNotFoundError:
+        return set()
+
+
+def _bootstrap(draft: Path) -> None:
+    step = Step(f"fetching Debian {contents.SUITE}")
+    mirror = os.environ.get("LAB_MIRROR")
+    step.run(chroot.as_root([
+        "mmdebstrap", "--mode=root", "--variant=apt", "--verbose", "--skip=cleanup/apt/lists",
+        *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
+        contents.SUITE, draft, *([mirror] if mirror else []),
+    ]))  # fmt: skip
+    sources = draft / "etc/apt/sources.list"
+    first = sources.read_text().splitlines()[0]
+    with sources.open("a") as file:
+        print(first.replace(f" {contents.SUITE} ", f" {contents.BACKPORTS} "), file=file)
+    for name, text in _SETTINGS.items():
+        (draft / name).write_text(text)
+    (draft / "usr/sbin/policy-rc.d").chmod(0o755)
+
+
+def _unpack(step: Step, draft: Path, packages: list[str], target: str) -> None:
+    script = f"""
+        target=$1
+        shift
+        cd {_ARCHIVES}
+        apt-get -q download "$@"
+        for name; do
+            version=$(apt-cache show --no-all-versions "$name" | sed -n 's/^Version: //p')
+            dpkg-deb --extract "$name"_"$(echo "$version" | sed s/:/%3a/)"_*.deb "$target"
+        done
+    """
+    step.run(chroot.inside(draft, ["sh", "-ec", script, "sh", target, *packages]))
+
+
+def _add_kernel(draft: Path, series: str) -> None:
+    step = Step(f"fetching Linux {series}")
+    names = step.output(chroot.inside(draft, ["apt-cache", "pkgnames", "linux-"])).split()
+    metapackage = step.output(chroot.inside(draft, ["apt-cache", "show", "linux-image-amd64"]))
+    release = kernel.choose_release(series, names, metapackage)
+    _unpack(step, draft, kernel.packages(release, names), "/tmp/kernel")
+    kernel.install(draft / "tmp/kernel", draft, series, release)
+    shutil.rmtree(draft / "tmp/kernel")
+    step.run(chroot.inside(draft, ["depmod", release]))
+
+
+def _extend(draft: Path, entries: set[str]) -> None:
+    def of_kind(kind: str) -> list[str]:
+        return sorted(entry.split(":")[-1] for entry in entries if entry.rpartition(":")[0] == kind)
+
+    Step("reading Debian's package lists").run(
+        chroot.inside(draft, [*_APT, "--error-on=any", "update"])
+    )
+    if installed := of_kind(""):
+        step = Step(f"installing {len(installed)} packages for the guest")
+        step.run(chroot.inside(draft, [*_APT, "install", *installed]))
+    if unpacked := of_kind("unpack"):
+        _unpack(Step("unpacking " + " ".join(unpacked)), draft, unpacked, "/")
+    for series in of_kind("kernel"):
+        _add_kernel(draft, series)
+
+
+def _publish(draft: Path, entries: set[str]) -> None:
+    (draft / _MANIFEST).write_text("".join(f"{entry}\n" for entry in sorted(entries)))
+    tree = draft.rename(_home() / str(time.time_ns()))
+    link = _home() / "next"
+    link.unlink(missing_ok=True)
+    link.symlink_to(tree.name)
+    link.replace(current())
+
+
+def _remove_unused() -> None:
+    """Removes what an interrupted lab left, and older trees that no guest still runs from."""
+    for tree in _home().iterdir():
+        if tree.is_symlink() or tree == current().resolve():
+            continue
+        descriptor = os.open(tree, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            continue
+        else:
+            remove: Command = ["rm", "-rf", "--one-file-system", tree]
+            Step("removing an old tree", quiet=True).run(chroot.as_root(remove))
+        finally:
+            os.close(descriptor)
+
+
+def _grow(wanted: set[str]) -> None:
+    host.require(host.TREE + (host.UNPRIVILEGED_TREE if os.geteuid() else ()))
+    chroot.check_namespaces()
+    _home().mkdir(exist_ok=True)
+    _remove_unused()
+    draft = _home() / "draft"
+    if not current().exists():
+        _bootstrap(draft)
+        _publish(draft, set())
+    present = _entries(current())
+    copy: Command = ["sh", "-ec", _COPY, "sh", current(), draft]
+    Step("copying the tree", quiet=True).run(chroot.as_root(copy))
+    _extend(draft, wanted - present)
+    _publish(draft, wanted | present)
+    _remove_unused()
+
+
+def ensure(entries: Iterable[str]) -> Path:
+    """Returns a tree with these entries of `contents`. It stays until this process ends."""
+    wanted = set(entries)
+    if os.uname().machine != "x86_64" or sys.platform != "linux":
+        raise LabError("guests need an x86-64 Linux host")
+    for entry in wanted:
+        if not re.fullmatch(r"(unpack:|kernel:)?[a-z0-9][a-z0-9+.-]+", entry):
+            raise UsageError(f"{entry!r} is not the name of a Debian package")
+    while True:
+        if not wanted <= _entries(current()):
+            with locked(paths.cache() / "trees.lock", "building the Debian tree"):
+                if not wanted <= _entries(current()):
+                    _grow(wanted)
+        tree = current().resolve()
+        # Left open, as the lock lasts as long as the descriptor.
+        fcntl.flock(os.open(tree, os.O_RDONLY), fcntl.LOCK_SH)
+        if wanted <= _entries(tree):
+            return tree
