@@ -20,6 +20,7 @@ enum core_setting {
 	SETTING_HUGE_PAGES,
 	SETTING_MAX_MTU,
 	SETTING_VPORT_OFFSET,
+	SETTING_SOURCE_CHECK,
 	SETTING_NEW_CQ,
 	SETTING_REPEATED_CQ_INDEX,
 	SETTING_BACKWARD_CQ_ARM,
@@ -72,6 +73,9 @@ enum core_counter {
 };
 
 #define MAX_COUNTERS 128
+#define DOORBELL_PAGES ((MODEL_BAR0_BYTES - MODEL_DOORBELL_BASE) / MODEL_DOORBELL_PAGE_BYTES)
+#define KERNEL_DOORBELL_PAGE 0
+#define FIRST_CQ_ID 1
 
 struct model {
 	struct model_host host;
@@ -90,12 +94,15 @@ struct model {
 	TAILQ_HEAD(object_list, object) objects;
 	struct id_table handles;
 	uint32_t handle_serial;
-	struct id_table sq_groups, rq_groups, cqs, eqs, doorbell_pages, short_pds, long_pds, keys;
+	struct id_table sq_groups, rq_groups, cqs, eqs, short_pds, long_pds, keys;
+	struct object *doorbell_pages[DOORBELL_PAGES];
+	struct object *devices[2]; /* Ethernet and the RNIC, while registered */
 	uint8_t key_serial;
 	uint64_t pages_held;
 	uint64_t device_memory_held;
 
 	const char *running_command;
+	uint8_t mailbox[32];
 	struct channel *channel;
 	struct vport *vports;
 	struct rnic *rnic; /* rnic/ sets and clears it */

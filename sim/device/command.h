@@ -27,6 +27,10 @@ struct command_handler {
 	uint32_t (*run)(struct model *model, const struct command *command); /* MODEL_STATUS_* */
 };
 
+/* Driver version, resources, and the list of devices. */
+extern const struct command_handler discovery_commands[];
+extern const struct command_handler doorbell_commands[];
+
 /*
  * Reports a driver's fault in the running command, as rule "bad-command", and returns
  * MODEL_STATUS_INVALID. For a limit, or a value that the kernel takes from an application

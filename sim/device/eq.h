@@ -5,7 +5,14 @@
 
 #include "device/region.h"
 
+/* The last word of a CQE or an EQE has the lap, modulo 8, in its top bits. The first lap is 1. */
+#define OWNER_SHIFT 29
+#define OWNER_LAPS 8
+
 #define NO_EQ 0xffff
+
+#define MAX_EQS 256
+#define FIRST_EQ_ID 1
 
 struct eq;
 
@@ -22,5 +29,6 @@ void eqs_close_all(struct model *model);
 
 /* For the doorbell page. */
 void eq_ring(struct model *model, struct eq *eq, uint32_t index, bool arm);
+uint32_t eq_doorbell_page(const struct eq *eq);
 
 #endif

@@ -6,6 +6,10 @@
 #include "device/command.h"
 #include "device/object.h"
 
+/* What the hardware channel and each registered device get: a PD, and its key for bus addresses. */
+#define KERNEL_PD 1
+#define KERNEL_KEY 0x5a
+
 struct pd {
 	struct object object; /* its id is the PD number */
 	bool allows_physical;
@@ -40,7 +44,7 @@ struct accessor {
 };
 
 extern const struct object_type pd_type;
-extern const struct command_handler pd_commands[], mr_commands[], device_memory_commands[];
+extern const struct command_handler pd_commands[], mr_commands[];
 
 /* Reports a violation and returns NULL for a bad handle. Whoever keeps it adds to its users. */
 struct pd *pd_find(struct model *model, uint64_t handle);

@@ -26,8 +26,13 @@ struct object {
 
 /* False if there is no room. */
 bool object_add(struct model *model, struct object *object, const struct object_type *type);
-/* Reports a violation and returns NULL if the handle is not that of a live object of this type. */
+/* NULL if the handle is not that of a live object of this type. */
+struct object *object_lookup(const struct model *model, uint64_t handle,
+			     const struct object_type *type);
+/* The same, and NULL is a violation. */
 struct object *object_find(struct model *model, uint64_t handle, const struct object_type *type);
+/* Ends the handle, but leaves the memory to the caller. */
+void object_remove(struct model *model, struct object *object);
 void object_destroy(struct model *model, struct object *object);
 /* A whole destroy command: returns its status, and refuses an object that has users. */
 uint32_t object_destroy_by_handle(struct model *model, uint64_t handle,

@@ -20,6 +20,15 @@ struct region {
 
 extern const struct command_handler region_commands[];
 
+/* Keeps the accesses before it ahead of those after it. */
+static inline void dma_fence(void)
+{
+	/* GCC refuses a fence under TSan, which orders by the host's atomic words instead. */
+#ifndef __SANITIZE_THREAD__
+	__atomic_thread_fence(__ATOMIC_ACQ_REL);
+#endif
+}
+
 /* Every access that fails is reported, as rule "dma-fault". */
 bool dma_read(struct model *model, uint64_t address, void *to, size_t bytes);
 bool dma_write(struct model *model, uint64_t address, const void *from, size_t bytes);
@@ -36,6 +45,9 @@ struct region *region_find(struct model *model, uint64_t handle);
  * its command names no region twice.
  */
 void region_consume(struct model *model, struct region *region);
+/* Stores one word after all that was written before it, for an entry's owner bits. */
+void region_publish(struct model *model, const struct region *region, uint64_t offset,
+		    uint32_t word);
 /* A consumed region of one page; NULL if out of memory. */
 struct region *region_of_page(struct model *model, uint64_t address);
 /* Frees a consumed region, or nothing for NULL. */

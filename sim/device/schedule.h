@@ -31,4 +31,8 @@ void task_cancel(struct model *model, struct task *task);
 void timer_start(struct model *model, struct timer *timer, uint64_t delay_ns); /* or restart */
 void timer_stop(struct model *model, struct timer *timer);
 
+/* For model_run(): each runs a bounded number. */
+void timers_run(struct model *model);
+void tasks_run(struct model *model);
+
 #endif

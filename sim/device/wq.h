@@ -61,6 +61,9 @@ struct wq *wq_find(const struct model *model, bool is_send, uint32_t id);
  */
 bool wq_fetch(struct model *model, const struct wq *wq, uint32_t position, struct wqe *wqe);
 
+/* Reports a WQE count in the doorbell of a queue that takes none. */
+void wq_expect_no_count(struct model *model, const struct wq *wq, uint8_t wqe_count);
+
 /* For the doorbell page. */
 void wq_ring(struct model *model, struct wq *wq, uint32_t producer, uint8_t wqe_count);
 
