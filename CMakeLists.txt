@@ -32,8 +32,7 @@ endif()
 if(MANA_TESTS)
   enable_testing()
   list(APPEND folders sim/uverbs examples bench
-    tests/model tests/wire tests/manasim tests/native tests/robust tests/fuzz tests/selftest
-    tests/build tests/guest)
+    tests/model tests/wire tests/manasim tests/native tests/robust tests/fuzz tests/selftest)
 endif()
 foreach(folder IN LISTS folders)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")

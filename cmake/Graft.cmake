@@ -17,9 +17,19 @@ macro(add_subdirectory folder)
   elseif("${folder}" STREQUAL "providers/mana")
     graft_provider()
   elseif("${folder}" MATCHES "^(${GRAFT_FOLDERS})$")
+    allow_spaces_in_paths()
     _add_subdirectory(${ARGV})
   endif()
 endmacro()
+
+# rdma-core's function of this name passes the map's path to the linker unquoted.
+function(allow_spaces_in_paths)
+  function(rdma_set_library_map target map)
+    get_filename_component(map "${map}" ABSOLUTE)
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${map}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${map}")
+  endfunction()
+endfunction()
 
 # Runs inside rdma-core's top directory, whose flags and functions the provider inherits.
 function(graft_provider)
@@ -40,7 +50,7 @@ function(skip_settled_checks)
       HAVE_C_WOLD_STYLE_DEFINITION HAVE_C_WREDUNDANT_DECLS HAVE_NO_STRICT_ALIASING
       HAVE_WORKING_STRICT_ALIASING HAVE_FUNC_ATTRIBUTE_ALWAYS_INLINE HAVE_STDATOMIC
       HAVE_STATIC_ASSERT HAS_CLOEXEC LIBC_HAS_LIBRT HAVE_GLIBC_GETRANDOM HAVE_GLIBC_UAPI_COMPAT
-      HAVE_WORKING_IF_H SUPPORTS_AS_NEEDED)
+      HAVE_WORKING_IF_H SUPPORTS_AS_NEEDED _LDSYMVER_SUCCESS)
     set(${check} 1 PARENT_SCOPE)
   endforeach()
 endfunction()
@@ -79,6 +89,7 @@ function(mana_graft)
   set(RDMA_CORE_VERSION ${release} PARENT_SCOPE)
   set(PROVIDER_LINK libmana${suffix} PARENT_SCOPE)
   message(STATUS "Building libmana${suffix} for rdma-core ${release}")
+  file(WRITE "${PROJECT_BINARY_DIR}/rdma-core/release" "${release}\n")
 
   add_custom_target(provider ALL DEPENDS mana)
 

@@ -30,7 +30,7 @@ function(add_stock_provider)
     SOVERSION 1
     VERSION 1.0.${RDMA_CORE_VERSION}
     LIBRARY_OUTPUT_DIRECTORY "${stock_dir}/lib")
-  target_link_options(mana-stock PRIVATE "LINKER:--version-script,${source_dir}/libmana.map")
+  rdma_set_library_map(mana-stock "${source_dir}/libmana.map")
   target_link_libraries(mana-stock PRIVATE ccan_pic rdma_util_pic ibverbs Threads::Threads)
   add_custom_target(stock DEPENDS mana-stock)
 endfunction()

@@ -34,8 +34,8 @@ function(probe result function count)
     accepts_arguments(${function} ${count} ${result}_OLDER)
     if(NOT ${result}_OLDER)
       unset(${result} CACHE)
-      message(FATAL_ERROR "rdma-core ${RDMA_CORE_VERSION} has a ${function} that libmana does not "
-        "know. libibverbs/infiniband/driver.h adapts the provider to each release.")
+      message(FATAL_ERROR "libmana does not know the arguments of ${function} in rdma-core "
+        "${RDMA_CORE_VERSION}. libibverbs/infiniband/driver.h adapts the provider to each release.")
     endif()
   endif()
   message(STATUS "${function} takes ${count} arguments")
