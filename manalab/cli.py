@@ -6,11 +6,11 @@ import os
 import textwrap
 from typing import NoReturn
 
-from .commands import libdir, run, shell
+from .commands import demo, libdir, lint, run, shell, test
 from .errors import Interrupted, LabError, UsageError, raise_on_signals
 from .steps import say
 
-COMMANDS = (run, shell, libdir)
+COMMANDS = (demo, test, run, shell, libdir, lint)
 
 _DESCRIPTION = """\
 Builds libmana, and runs programs on it in a Debian guest that has software MANA adapters. Each

@@ -18,7 +18,8 @@ from .stack import Stack, guest_library_path
 from .steps import quote, read_lines
 
 IN_PEER = ("ip", "netns", "exec", "peer")
-_SETUP = ("/bin/busybox", "sh", "/run/lab/checkout/manalab/guest/setup.sh")
+SCRIPTS = "/run/lab/checkout/manalab/guest"
+_SETUP = ("/bin/busybox", "sh", f"{SCRIPTS}/setup.sh")
 _ENVIRONMENT = {
     "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin",
     "HOME": "/root",

@@ -3,6 +3,7 @@
 
 import argparse
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from . import cmake, contents
@@ -32,10 +33,13 @@ def _seconds(text: str) -> float:
     return seconds
 
 
-def _mebibytes(text: str) -> int:
-    if not text.isdecimal() or not 512 <= int(text) <= 65536:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 512 to 65536")
-    return int(text)
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a number from {least} to {most}")
+        return int(text)
+
+    return number
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -43,6 +47,11 @@ def _variable(text: str) -> tuple[str, str]:
     if not name or not equals:
         raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
     return name, value
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=_between(1, 1024), default=cmake.cores(), metavar="N",
+                        help="how many to run at once (default: one a core)")  # fmt: skip
 
 
 def add_stack(parser: argparse.ArgumentParser) -> None:
@@ -66,14 +75,14 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
         help="set a variable for the command, which gets none of the host's")
     add("--package", action="append", default=[], metavar="NAME",
         help="add a Debian package to the cached tree")
-    add("--memory", type=_mebibytes, default=Config.memory_mib, metavar="MIB",
+    add("--memory", type=_between(512, 65536), default=Config.memory_mib, metavar="MIB",
         help="the guest's memory (default %(default)s)")
     add("--kvm", action="store_true", help="use KVM, and not QEMU's emulated CPU")
 
     add = parser.add_argument_group("the model and its network").add_argument
     add("--pcap", type=Path, metavar="FILE", help="capture the switch's frames")
     add("--set", action="append", default=[], metavar="[ADAPTER:]NAME=VALUE",
-        help="change a setting of the model; a wrong name lists them")
+        help="change a setting of the model; see manasim --list-settings")
     add("--allow", action="append", default=[], metavar="RULE",
         help="do not fail for breaches of this rule of the referee")
     for name, (metavar, meaning) in _BAD_NETWORK.items():

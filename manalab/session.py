@@ -67,6 +67,7 @@ def run(
     argv: Sequence[str | Path],
     terminal: bool = False,
     packages: tuple[str, ...] = contents.FULL,
+    forward_input: bool = True,
 ) -> int:
     """Returns the command's status as a shell would give it."""
     config, stack = options.config(arguments, packages), options.stack(arguments)
@@ -81,7 +82,8 @@ def run(
         directory = machine.place_in_guest(options.working_directory(), guest.root)
         job = guest.start(argv, sinks, stack, directory, environment, mode)
         with _raw_terminal(job) if terminal else contextlib.nullcontext():
-            threading.Thread(target=_forward_input, args=[job], daemon=True).start()
+            if forward_input:
+                threading.Thread(target=_forward_input, args=[job], daemon=True).start()
             status = job.wait(arguments.timeout)
         guest.power_off()
     return status if status >= 0 else 128 - status

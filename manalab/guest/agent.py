@@ -31,7 +31,8 @@ class Job:
     def __init__(self, number: int, request: bytes) -> None:
         mode, directory, count, *rest = request.split(b"\0")
         variables = int(count)
-        environment = dict(entry.split(b"=", 1) for entry in rest[:variables])
+        entries = (entry.partition(b"=") for entry in rest[:variables])
+        environment = {name: value for name, _, value in entries}
         self.number = number
         self.input = b""
         self.trace = f"/run/lab/trace/{number}" if mode == protocol.TRACED else ""
@@ -174,7 +175,8 @@ class Agent:
             for kind, descriptor in job.outputs.items()
         }
         inputs = {job.stdin: job for job in self.jobs.values() if job.stdin and job.input}
-        readable, writable, _ = select.select([self.port, self.child_exited, *outputs], inputs, [], 1)
+        sources = [self.port, self.child_exited, *outputs]
+        readable, writable, _ = select.select(sources, inputs, [], 1)
         for descriptor in writable:
             self.feed(inputs[descriptor], descriptor)
         for descriptor in outputs.keys() & readable:

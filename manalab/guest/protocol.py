@@ -41,6 +41,7 @@ def unpack(buffer: bytearray) -> list[tuple[int, int, bytes]]:
         end = _HEADER + int.from_bytes(buffer[5:_HEADER], "little")
         if len(buffer) < end:
             break
-        frames.append((buffer[0], int.from_bytes(buffer[1:5], "little"), bytes(buffer[_HEADER:end])))
+        job = int.from_bytes(buffer[1:5], "little")
+        frames.append((buffer[0], job, bytes(buffer[_HEADER:end])))
         del buffer[:end]
     return frames

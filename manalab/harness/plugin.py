@@ -78,7 +78,7 @@ class Boots:
         if self._machine and self._machine.config != config:
             self.power_off()
         if config in self._failures:
-            raise LabError(f"this guest failed to boot for an earlier test: {self._failures[config]}")
+            raise LabError(f"this guest failed to boot before: {self._failures[config]}")
         if not self._machine:
             try:
                 self._machine = self._running.enter_context(machine.boot(config))
@@ -105,6 +105,7 @@ _FAILED = pytest.StashKey[bool]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--all", action="store_true", help="run the tests marked long too")
+    parser.addoption("--kernel", choices=contents.KERNELS, help="run only this kernel's tests")
 
 
 def pytest_sessionstart() -> None:
@@ -116,20 +117,23 @@ def _boot_order(item: pytest.Item) -> tuple[str, bool]:
     return (repr(wishes.config()), wishes.spoils) if wishes else ("", False)
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(trylast=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if not config.getoption("all"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
-    items.sort(key=_boot_order)
+    def wanted(item: pytest.Item) -> bool:
+        if item.get_closest_marker("long") and not config.getoption("all"):
+            return False
+        return config.getoption("kernel") in (None, (_wishes(item) or Wishes()).kernel)
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = sorted(filter(wanted, items), key=_boot_order)
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(tryfirst=True)  # type: ignore[misc]
 def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
     item.stash[_NEXT] = nextitem
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
     if outcome.get_result().failed:
