@@ -2,6 +2,7 @@
 """Runs QEMU, and a virtiofsd for each directory that the guest sees. Both come from the tree."""
 
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -56,13 +57,14 @@ def _devices(exports: list[Export], agent: socket.socket) -> Iterator[tuple[str,
         adapter = {"driver": "vfio-user-pci", "addr": address[-4:], "x-msg-timeout": 60000}
         yield "-device", json.dumps({**adapter, "socket": {"type": "unix", "path": name}})
     yield "-chardev", f"socket,id=agent,fd={agent.fileno()}"
-    yield "-device", "virtio-serial-pci,max_ports=2"
+    slots = (f"addr={slot:x}" for slot in itertools.count(5))
+    yield "-device", f"virtio-serial-pci,max_ports=2,{next(slots)}"
     yield "-device", "virtserialport,chardev=agent"
     yield "-netdev", f"stream,id=nic,server=off,addr.type=unix,addr.path={model.GUEST_NIC_SOCKET}"
-    yield "-device", "virtio-net-pci,netdev=nic,romfile="
+    yield "-device", f"virtio-net-pci,netdev=nic,romfile=,{next(slots)}"
     for export in exports:
         yield "-chardev", f"socket,id={export.tag},path={export.tag}.sock"
-        yield "-device", f"vhost-user-fs-pci,chardev={export.tag},tag={export.tag}"
+        yield "-device", f"vhost-user-fs-pci,chardev={export.tag},tag={export.tag},{next(slots)}"
 
 
 def _qemu(
