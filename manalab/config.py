@@ -19,6 +19,9 @@ class Config:
     shares: tuple[Path, ...] = ()
     # Leaves Debian's files as they are, and sets no library path.
     pristine: bool = False
-    cpus: int = 2
     memory_mib: int = 2048
     kvm: bool = False
+
+    @property
+    def has_rnic(self) -> bool:
+        return not any("rdma=no" in option for option in self.model_options)

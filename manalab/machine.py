@@ -111,7 +111,9 @@ class Machine:
     def setup(self, *calls: Sequence[str | Path]) -> None:
         """Runs functions of guest/setup.sh, side by side."""
         output = bytearray()
-        jobs = [self.start([*_SETUP, *call], (output.extend, output.extend)) for call in calls]
+        sinks = (output.extend, output.extend)
+        rnic = {"RNIC": "yes" if self.config.has_rnic else "no"}
+        jobs = [self.start([*_SETUP, *call], sinks, environment=rnic) for call in calls]
         try:
             failed = any([job.wait(self._patience) for job in jobs])
         except Timeout:

@@ -17,8 +17,7 @@ GRACE_SECONDS = 5
 
 
 def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
-    # A child under sudo may be beyond reach; the terminal's own signals do get to it.
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+    with contextlib.suppress(ProcessLookupError):
         os.killpg(child.pid, number)
 
 
@@ -41,6 +40,7 @@ def spawn(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]
             yield child
         finally:
             _signal_group(child, signal.SIGTERM)
+            _signal_group(child, signal.SIGCONT)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(GRACE_SECONDS)
             _signal_group(child, signal.SIGKILL)

@@ -73,7 +73,7 @@ def _qemu(
     return [
         *tree.program(root, "usr/bin/qemu-system-x86_64"),
         "-L", root / "usr/share/qemu", "-L", root / "usr/share/seabios",
-        "-accel", "kvm" if config.kvm else "tcg", "-cpu", "max", "-smp", str(config.cpus),
+        "-accel", "kvm" if config.kvm else "tcg", "-cpu", "max", "-smp", "2",
         "-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
         "-object", f"memory-backend-memfd,id=ram,size={config.memory_mib}M,share=on",
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",

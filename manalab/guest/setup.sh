@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # Configures the guest, under BusyBox: setup.sh FUNCTION [ARGUMENT...].
 set -e
+: "${RNIC:=yes}"
 
 ip=/usr/bin/ip
 libraries=/usr/lib/x86_64-linux-gnu
@@ -42,6 +43,7 @@ wait_for() {
 
 # wait_for_port DEVICE HOST, in the device's namespace, where alone its GIDs can be read
 wait_for_port() {
+	[ "$RNIC" = yes ] || [ "$1" = rxe_0 ] || return 0
 	port=/sys/class/infiniband/$1/ports/1
 	wait_for "$1's ACTIVE state" "4: ACTIVE" "$port/state"
 	wait_for "$1's IPv4 GID" "0000:0000:0000:0000:0000:ffff:c000:020$2" "$port/gids/1"
@@ -61,16 +63,28 @@ configure() {
 	wait_for_port "$2" "$3"
 }
 
+# Keeps eth1 as the second adapter's first port. Port P of adapter A, from P = 2 on, is ethApP.
+name_further_ports() {
+	set -- /sys/class/net/eth*
+	ports=$(($# / 2))
+	for number in $(seq 1 $(($# - 1))); do
+		name=eth$((number / ports))p$((number % ports + 1))
+		$ip link set "eth$number" name "${name%p1}"
+	done
+}
+
 adapters() {
 	hostname lab
 	printf '127.0.0.1 localhost\n::1 localhost\n192.0.2.1 lab\n192.0.2.2 peer\n' >/etc/hosts
 	: >/etc/resolv.conf
 	modprobe -a mana mana_ib ib_uverbs rdma_ucm
-	if [ ! -e /sys/class/infiniband/mana_1 ]; then
+	if [ ! -e /sys/class/net/eth1 ] ||
+		{ [ "$RNIC" = yes ] && [ ! -e /sys/class/infiniband/mana_1 ]; }; then
 		echo "the kernel's drivers did not take both adapters:" >&2
-		dmesg | grep -i mana | tail -n 10 >&2
+		dmesg | grep '] mana' | tail -n 10 >&2
 		exit 1
 	fi
+	[ ! -e /sys/class/net/eth2 ] || name_further_ports
 	configure eth0 mana_0 1 &
 	$ip netns add peer
 	$ip link set eth1 netns peer
