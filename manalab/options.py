@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -42,6 +43,13 @@ def _between(least: int, most: int) -> Callable[[str], int]:
     return number
 
 
+def _package(text: str) -> str:
+    # apt takes a final "-" as a wish to remove the package.
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not the name of a Debian package")
+    return text
+
+
 def _variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:
@@ -73,7 +81,7 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
     add("--rxe", action="store_true", help="add Linux's software RoCE as rxe_0, at 192.0.2.3")
     add("--env", type=_variable, action="append", default=[], metavar="NAME=VALUE",
         help="set a variable for the command, which gets none of the host's")
-    add("--package", action="append", default=[], metavar="NAME",
+    add("--package", type=_package, action="append", default=[], metavar="NAME",
         help="add a Debian package to the cached tree")
     add("--memory", type=_between(512, 65536), default=Config.memory_mib, metavar="MIB",
         help="the guest's memory (default %(default)s)")

@@ -8,7 +8,6 @@ running keep the tree that they booted from.
 
 import fcntl
 import os
-import re
 import shutil
 import sys
 import time
@@ -16,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import chroot, contents, host, kernel, paths
-from .errors import LabError, UsageError
+from .errors import LabError
 from .process import Command
 from .steps import Step, locked
 
@@ -175,9 +174,6 @@ def ensure(entries: Iterable[str]) -> Path:
     wanted = set(entries)
     if os.uname().machine != "x86_64" or sys.platform != "linux":
         raise LabError("guests need an x86-64 Linux host")
-    for entry in wanted:
-        if not re.fullmatch(r"(unpack:|kernel:)?[a-z0-9][a-z0-9+.-]+", entry):
-            raise UsageError(f"{entry!r} is not the name of a Debian package")
     while True:
         if not wanted <= _entries(current()):
             with locked(paths.cache() / "trees.lock", "building the Debian tree"):

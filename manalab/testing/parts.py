@@ -64,7 +64,7 @@ class PytestPart:
             report = Path(scratch) / "pytest.xml"
             status = _call([
                 host.SYSTEM_PYTHON, "-u", "-m", "pytest", "--no-header", "--tb=short",
-                "--durations=5", f"--junit-xml={report}", *self.arguments,
+                "-c", "pytest.ini", "--durations=5", f"--junit-xml={report}", *self.arguments,
                 *(["--all"] if selection.long else []),
                 *(["-k", selection.pattern] if selection.pattern else []),
             ])  # fmt: skip
