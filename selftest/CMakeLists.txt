@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+add_executable(mana-selftest
+  main.c options.c report.c
+  harness/adapter.c harness/completion.c harness/endpoint.c harness/order.c harness/pair.c
+  harness/peer.c harness/post.c harness/step.c
+  probes/cq_arming.c probes/ethernet.c probes/probes.c probes/raw.c
+  suite/batches.c suite/caps.c suite/concurrency.c suite/cq.c suite/data.c suite/domains.c
+  suite/errors.c suite/events.c suite/flush.c suite/inline.c suite/ordering.c suite/refusals.c
+  suite/states.c suite/suite.c suite/traits.c suite/unsupported.c)
+target_include_directories(mana-selftest PRIVATE .)
+target_compile_definitions(mana-selftest PRIVATE _GNU_SOURCE SELFTEST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mana-selftest PRIVATE mana::dv ${CMAKE_DL_LIBS})
+install(TARGETS mana-selftest)

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A QP of this process, with its CQs, its channel and one registered buffer. */
+#ifndef SELFTEST_ENDPOINT_H
+#define SELFTEST_ENDPOINT_H
+
+#include "adapter.h"
+
+#define DEFAULT_DEPTH 16
+#define DEFAULT_BYTES 16384
+
+enum side {
+	SEND_SIDE,
+	RECV_SIDE,
+	SIDE_COUNT,
+};
+
+enum feature {
+	USE_UC = 1 << 0,
+	USE_WR_API = 1 << 1,
+	USE_CQ_EX = 1 << 2,
+	USE_THREAD_DOMAIN = 1 << 3, /* with USE_CQ_EX, single-threaded CQs too */
+	SIGNAL_ALL = 1 << 4,
+	ONE_CQ = 1 << 5,
+	NO_SENDS = 1 << 6,
+	NO_RECEIVES = 1 << 7,
+	NO_REMOTE_ACCESS = 1 << 8,
+	NO_RNR_RETRY = 1 << 9,
+	QUICK_TIMEOUT = 1 << 10,
+	LOOPBACK = 1 << 11, /* both ends are here, even with a peer */
+};
+
+/* 0 picks a default. Fixed-width members only, as this travels to the peer. */
+struct spec {
+	uint32_t features;
+	uint32_t sends;
+	uint32_t receives;
+	uint32_t sges;
+	uint32_t inline_bytes;
+	uint32_t cqe;
+	uint32_t bytes;
+	uint32_t psn;
+	uint32_t mtu; /* enum ibv_mtu */
+	uint32_t reads;
+};
+
+/* What the other end needs to know. */
+struct address {
+	uint8_t gid[16];
+	uint64_t buffer;
+	uint32_t rkey;
+	uint32_t qp_num;
+	uint32_t mtu;
+	uint32_t reads;
+};
+
+struct endpoint {
+	struct spec spec;
+	struct address self;
+	struct address other;
+
+	/* The peer's endpoints have only the members above, and this number. */
+	bool is_remote;
+	uint32_t remote_index;
+
+	struct ibv_pd *pd;
+	struct ibv_comp_channel *channel;
+	struct ibv_cq *cq[SIDE_COUNT];
+	struct ibv_cq_ex *cq_ex[SIDE_COUNT];
+	struct ibv_qp *qp;
+	struct ibv_qp_ex *qp_ex;
+	struct ibv_qp_cap cap;
+	uint8_t *buffer;
+	struct ibv_mr *mr;
+	unsigned events[SIDE_COUNT];
+};
+
+/* What a new endpoint takes from elsewhere; NULL members are made anew. */
+struct borrowed {
+	const struct endpoint *cqs_of;
+	struct ibv_pd *pd;
+};
+
+struct endpoint *create_endpoint(struct spec spec, struct borrowed borrowed);
+/* The attributes that made, or would make, this endpoint's QP. */
+struct ibv_qp_init_attr_ex qp_init_attr(const struct endpoint *endpoint);
+void destroy_endpoint_qp(struct endpoint *endpoint);
+
+/* Fills attr for the usual move to this state, and returns the mask that it requires. */
+int transition(const struct endpoint *endpoint, enum ibv_qp_state state, struct ibv_qp_attr *attr);
+void modify_to(struct endpoint *endpoint, enum ibv_qp_state state);
+
+static inline uint32_t mtu_bytes(const struct endpoint *endpoint)
+{
+	return 128U << (endpoint->self.mtu < endpoint->other.mtu ? endpoint->self.mtu
+								 : endpoint->other.mtu);
+}
+
+#endif

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Whatever a device advertises, or writes back at creation, can be used in full. */
+#include "suite.h"
+
+#define DEEP_READS 300
+
+static void the_system_image_guid_is_set(void)
+{
+	check(adapter.device.sys_image_guid != 0);
+}
+
+static void check_covers(const struct ibv_qp_cap *granted, const struct spec *asked)
+{
+	check(granted->max_send_wr >= asked->sends);
+	check(granted->max_recv_wr >= asked->receives);
+	check(granted->max_send_sge >= asked->sges);
+	check(granted->max_recv_sge >= asked->sges);
+}
+
+/* The first request waits for a receive, so all the others are in the queue together. */
+static void fill_send_queue(struct pair pair, struct request request, enum ibv_wc_opcode opcode)
+{
+	request.count = pair.near->cap.max_send_wr - 1;
+	request.wr_id = 1;
+	post_send(pair.near, .wr_id = 0, .length = request.length, .sges = request.sges);
+	ORDER(pair.near, .kind = ORDER_POST_SENDS, .request = request);
+	post_recv(pair.far, .length = request.length);
+	if (request.immediate)
+		post_recv(pair.far, .wr_id = 1, .count = request.count);
+	expect_send(pair.near, .wr_id = 0);
+	expect(pair.near, .wr_id = 1, .opcode = opcode, .length = request.length,
+	       .count = request.count);
+	expect_recv(pair.far, .length = request.length);
+	if (request.immediate)
+		expect(pair.far, .wr_id = 1, .opcode = IBV_WC_RECV_RDMA_WITH_IMM,
+		       .length = request.length, .immediate = request.immediate,
+		       .count = request.count);
+}
+
+static void the_send_queue_holds_max_send_wr_requests_of_max_sge_pieces(void)
+{
+	struct pair pair = open_pair(.sends = 33, .sges = adapter.device.max_sge);
+	struct request request = {
+		.opcode = IBV_WR_RDMA_WRITE,
+		.length = 100,
+		.sges = pair.near->cap.max_send_sge,
+		.immediate = 1,
+	};
+	uint32_t total = (pair.near->cap.max_send_wr - 1) * request.length;
+
+	check_covers(&pair.near->cap, &pair.near->spec);
+	fill(pair.near, .length = total, .pattern = 1);
+	fill_send_queue(pair, request, IBV_WC_RDMA_WRITE);
+	expect_bytes(pair.far, .length = total, .pattern = 1);
+
+	request.opcode = IBV_WR_RDMA_READ;
+	request.immediate = 0;
+	if (request.sges > (uint32_t)adapter.device.max_sge_rd)
+		request.sges = adapter.device.max_sge_rd;
+	request.remote_offset = request.length;
+	fill(pair.far, .offset = request.length, .length = total, .pattern = 2);
+	fill_send_queue(pair, request, IBV_WC_RDMA_READ);
+	expect_bytes(pair.near, .length = total, .pattern = 2);
+}
+
+static void the_receive_queue_holds_max_recv_wr_requests_of_max_sge_pieces(void)
+{
+	struct pair pair = open_pair(.receives = 33, .sges = adapter.device.max_sge);
+	struct ibv_qp_cap cap = pair.near->cap;
+
+	check_covers(&cap, &pair.near->spec);
+	post_recv(pair.near, .length = 100, .sges = cap.max_recv_sge, .count = cap.max_recv_wr);
+	fill(pair.far, .length = 100 * cap.max_recv_wr, .pattern = 1);
+	post_send(pair.far, .length = 100, .count = cap.max_recv_wr);
+	expect_recv(pair.near, .length = 100, .count = cap.max_recv_wr);
+	expect_bytes(pair.near, .length = 100 * cap.max_recv_wr, .pattern = 1);
+}
+
+static void a_queue_of_300_holds_300_reads(void)
+{
+	struct pair pair = open_pair(.sends = DEEP_READS);
+
+	fill(pair.far, .length = 8 * DEEP_READS, .pattern = 1);
+	post_read(pair.near, .length = 8, .count = DEEP_READS);
+	expect_read(pair.near, .length = 8, .count = DEEP_READS);
+	expect_bytes(pair.near, .length = 8 * DEEP_READS, .pattern = 1);
+}
+
+static void a_qp_with_no_receive_queue_sends(void)
+{
+	struct pair pair = open_pair(.features = NO_RECEIVES);
+
+	deliver(pair.near, pair.far, 3);
+}
+
+static void a_qp_with_no_send_queue_receives(void)
+{
+	struct pair pair = open_pair(.features = NO_SENDS);
+
+	deliver(pair.far, pair.near, 3);
+}
+
+static void queues_of_max_qp_wr_can_be_created(void)
+{
+	/* Some devices allow millions, which would only test this machine's memory. */
+	uint32_t most = adapter.device.max_qp_wr < 16384 ? adapter.device.max_qp_wr : 16384;
+	struct endpoint *endpoint = create_endpoint(
+		(struct spec){ .sends = most, .receives = most, .cqe = 64 }, (struct borrowed){});
+
+	check_covers(&endpoint->cap, &endpoint->spec);
+}
+
+static void check_not_created(const struct endpoint *model, struct ibv_qp_cap cap)
+{
+	struct ibv_qp_init_attr_ex attr = qp_init_attr(model);
+
+	attr.cap = cap;
+	errno = 0;
+	check(!ibv_create_qp_ex(adapter.context, &attr));
+	check(errno == EINVAL || errno == ENOMEM);
+}
+
+static void caps_beyond_the_limits_are_refused(void)
+{
+	struct pair pair = open_pair();
+	const uint32_t depths[] = { adapter.device.max_qp_wr + 1, 1U << 31, UINT32_MAX };
+	/* max_sge is the smaller of two limits, so one more may be allowed in one direction. */
+	const uint32_t widths[] = { 1024, UINT32_MAX };
+
+	for (size_t i = 0; i < COUNT_OF(depths); i++) {
+		check_not_created(pair.near, (struct ibv_qp_cap){ depths[i], 1, 1, 1, 0 });
+		check_not_created(pair.near, (struct ibv_qp_cap){ 1, depths[i], 1, 1, 0 });
+	}
+	for (size_t i = 0; i < COUNT_OF(widths); i++) {
+		check_not_created(pair.near, (struct ibv_qp_cap){ 1, 1, widths[i], 1, 0 });
+		check_not_created(pair.near, (struct ibv_qp_cap){ 1, 1, 1, widths[i], 0 });
+	}
+	expect_usable(pair);
+}
+
+const struct test_case caps_cases[] = {
+	CASE(the_system_image_guid_is_set),
+	CASE(the_send_queue_holds_max_send_wr_requests_of_max_sge_pieces),
+	CASE(the_receive_queue_holds_max_recv_wr_requests_of_max_sge_pieces),
+	CASE(a_queue_of_300_holds_300_reads),
+	CASE(a_qp_with_no_receive_queue_sends),
+	CASE(a_qp_with_no_send_queue_receives),
+	CASE(queues_of_max_qp_wr_can_be_created),
+	CASE(caps_beyond_the_limits_are_refused),
+	{},
+};
