@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef MANA_CQ_H
+#define MANA_CQ_H
+
+#include "qp_map.h"
+#include "queue.h"
+
+/* An arm looks at this many unpolled CQEs at most, and each may cause one more. */
+#define MANA_CQ_LOOKAHEAD 16
+/* An armed CQ must be rung within 8 laps; the adapter can be one ahead of the poller. */
+#define MANA_CQ_KEEPALIVE_LAPS 4
+
+/* The vendor_err of a flush; the adapter's own codes end at 0x3ff. */
+#define MANA_VENDOR_FLUSHED 0xfff
+
+/* Reasons why a poll cannot judge by the ring alone */
+enum mana_cq_attention {
+	MANA_CQ_FLUSHING = 1 << 0,
+	MANA_CQ_OVERRUN = 1 << 1,
+};
+
+/* Every index runs freely from the number of entries, so that the first lap has owner 1. */
+struct mana_cq {
+	struct verbs_cq verbs;
+
+	/* All that an empty poll reads */
+	alignas(MANA_CACHE_LINE) struct gdma_cqe *cqes;
+	uint32_t mask;
+	uint32_t lap_shift;	/* brings an index's lap up to the owner bits */
+	_Atomic(uint32_t) head; /* stays on a CQE until it has given all its completions */
+	atomic_uint attention;
+
+	struct mana_lock lock;
+	uint32_t fenced;  /* CQEs before it were seen ahead of a load fence */
+	uint32_t rearmed; /* PSN CQEs before it have had their PSN armed again */
+	uint32_t parked;  /* the CQE that last gave only some of its completions */
+	bool ethernet;
+	struct mana_sq *owes_psn_arm; /* put off, so that a run of CQEs rings once */
+	struct mana_qp_map by_rq;
+	struct mana_qp_map by_sq;
+
+	/* An Ethernet CQ serves one queue, and cannot serve another once the adapter has it. */
+	struct mana_queue *raw_queue;
+	uint32_t packets_taken; /* of the CQE at head */
+	uint16_t vlan;
+
+	struct ibv_wc current; /* for the extended API */
+
+	/* Never elided, since an error or event may be met in any thread. It guards the rest. */
+	struct mana_lock notify_lock;
+	_Atomic(uint32_t) rung;
+	uint32_t id;
+	bool wants_event;
+	struct list_head flushing;
+
+	void *doorbells;
+	struct ibv_pd *domain;
+	struct mana_buf buf;
+};
+
+static inline struct mana_cq *to_mana_cq(struct ibv_cq *cq)
+{
+	return container_of(cq, struct mana_cq, verbs.cq);
+}
+
+static inline struct mana_cq *ex_to_mana_cq(struct ibv_cq_ex *cq)
+{
+	return container_of(cq, struct mana_cq, verbs.cq_ex);
+}
+
+MANA_INLINE struct gdma_cqe *mana_cqe_at(const struct mana_cq *cq, uint32_t index)
+{
+	return &cq->cqes[index & cq->mask];
+}
+
+MANA_INLINE uint32_t mana_cqe_trailer(const struct gdma_cqe *cqe)
+{
+	return le32toh(load_relaxed(&cqe->trailer));
+}
+
+MANA_INLINE uint32_t mana_cqe_word(const struct gdma_cqe *cqe, unsigned int word)
+{
+	return le32toh(cqe->word[word]);
+}
+
+MANA_INLINE uint32_t mana_cqe_type(const struct gdma_cqe *cqe)
+{
+	return FIELD_GET(RDMA_CQE_TYPE, mana_cqe_word(cqe, RDMA_CQE_HEADER));
+}
+
+/* Any other value means an overrun. */
+enum mana_cqe_age {
+	MANA_CQE_NEW = 0,
+	MANA_CQE_AWAITED = GDMA_CQ_LAPS - 1,
+};
+
+MANA_INLINE uint32_t mana_cqe_age(const struct mana_cq *cq, uint32_t index, uint32_t trailer)
+{
+	return ((trailer >> GDMA_CQE_OWNER_SHIFT) -
+		((index << cq->lap_shift) >> GDMA_CQE_OWNER_SHIFT)) %
+	       GDMA_CQ_LAPS;
+}
+
+MANA_INLINE uint32_t mana_cq_age_at(const struct mana_cq *cq, uint32_t index)
+{
+	return mana_cqe_age(cq, index, mana_cqe_trailer(mana_cqe_at(cq, index)));
+}
+
+MANA_INLINE struct mana_qp *mana_cq_find_qp(const struct mana_cq *cq, uint32_t trailer)
+{
+	return mana_qp_map_find(trailer & GDMA_CQE_FROM_SQ ? &cq->by_sq : &cq->by_rq, trailer);
+}
+
+MANA_INLINE uint32_t mana_cq_keepalive_due(const struct mana_cq *cq)
+{
+	return load_relaxed(&cq->rung) + MANA_CQ_KEEPALIVE_LAPS * (cq->mask + 1);
+}
+
+/* Needs no lock: a poller raises `attention` before it moves `head` past the cause. */
+MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
+{
+	return mana_cq_age_at(cq, load_acquire(&cq->head)) == MANA_CQE_AWAITED &&
+	       !load_relaxed(&cq->attention);
+}
+
+MANA_INLINE void mana_complete_send(struct ibv_wc *wc, const struct mana_sq *sq,
+				    const struct mana_send_slot *slot)
+{
+	*wc = (struct ibv_wc){
+		.wr_id = slot->wr_id,
+		.opcode = slot->opcode,
+		.byte_len = slot->bytes,
+		.qp_num = sq->queue.qp_num,
+	};
+}
+
+MANA_INLINE void mana_complete_recv(struct ibv_wc *wc, const struct mana_rq *rq,
+				    const struct mana_recv_slot *slot, uint32_t bytes)
+{
+	*wc = (struct ibv_wc){
+		.wr_id = slot->wr_id,
+		.opcode = IBV_WC_RECV,
+		.byte_len = bytes,
+		.qp_num = rq->queue.qp_num,
+	};
+}
+
+struct ibv_cq *mana_create_cq(struct ibv_context *context, int cqe,
+			      struct ibv_comp_channel *channel, int comp_vector);
+struct ibv_cq_ex *mana_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
+int mana_resize_cq(struct ibv_cq *cq, int cqe);
+int mana_destroy_cq(struct ibv_cq *cq);
+void mana_cq_check_room(struct mana_cq *cq);
+
+/* cq_members.c. But for mana_cq_claim() and mana_cq_unclaim(), each needs the CQ's lock. */
+int mana_cq_add_qp(struct mana_cq *cq, struct mana_qp *qp);
+void mana_cq_remove_qp(struct mana_cq *cq, struct mana_qp *qp);
+bool mana_cq_purge(struct mana_cq *cq, struct mana_qp *qp);
+int mana_cq_claim(struct mana_queue *queue);
+void mana_cq_unclaim(struct mana_queue *queue);
+
+/* cq_notify.c */
+int mana_req_notify_cq(struct ibv_cq *cq, int solicited_only);
+void mana_cq_bind(struct mana_cq *cq, uint32_t id);
+void mana_cq_keep_alive(struct mana_cq *cq, uint32_t head);
+void mana_cq_wake(struct mana_cq *cq);
+
+/* poll.c, poll_ex.c and the decoders. But for mana_poll_cq(), each needs the CQ's lock. */
+int mana_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc);
+void mana_cq_set_ex_ops(struct ibv_cq_ex *cq);
+int mana_cq_take_slowly(struct mana_cq *cq, int max, struct ibv_wc *wc, int taken);
+uint32_t mana_cq_producer(struct mana_cq *cq, uint32_t most);
+void mana_cq_declare_overrun(struct mana_cq *cq);
+int mana_cq_take_raw(struct mana_cq *cq, int max, struct ibv_wc *wc);
+int mana_cq_take_flushed(struct mana_cq *cq, int max, struct ibv_wc *wc);
+enum ibv_wc_status mana_status_of(uint32_t vendor_error);
+
+#endif

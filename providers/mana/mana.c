@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Registers the provider, and opens and closes contexts. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cq.h"
+#include "qp.h"
+#include "wq.h"
+
+DECLARE_DRV_CMD(mana_context_cmd, IB_USER_VERBS_CMD_GET_CONTEXT, empty,
+		mana_ib_alloc_ucontext_resp);
+
+static void release_context(struct mana_context *context)
+{
+	pthread_mutex_destroy(&context->mutex);
+	verbs_uninit_context(&context->verbs);
+	free(context);
+}
+
+static void free_context(struct ibv_context *ibv_context)
+{
+	struct mana_context *context = to_mana_context(ibv_context);
+
+	mana_finish_freeing_qps(ibv_context);
+	munmap(context->doorbells, context->page_bytes);
+	release_context(context);
+}
+
+static const struct verbs_context_ops context_ops = {
+	.alloc_dm = mana_alloc_dm,
+	.alloc_mw = mana_alloc_mw,
+	.alloc_parent_domain = mana_alloc_parent_domain,
+	.alloc_pd = mana_alloc_pd,
+	.alloc_td = mana_alloc_td,
+	.async_event = mana_async_event,
+	.create_cq = mana_create_cq,
+	.create_cq_ex = mana_create_cq_ex,
+	.create_qp = mana_create_qp,
+	.create_qp_ex = mana_create_qp_ex,
+	.create_rwq_ind_table = mana_create_rwq_ind_table,
+	.create_wq = mana_create_wq,
+	.dealloc_mw = mana_dealloc_mw,
+	.dealloc_pd = mana_dealloc_pd,
+	.dealloc_td = mana_dealloc_td,
+	.dereg_mr = mana_dereg_mr,
+	.destroy_cq = mana_destroy_cq,
+	.destroy_qp = mana_destroy_qp,
+	.destroy_rwq_ind_table = mana_destroy_rwq_ind_table,
+	.destroy_wq = mana_destroy_wq,
+	.free_context = free_context,
+	.free_dm = mana_free_dm,
+	.modify_qp = mana_modify_qp,
+	.modify_wq = mana_modify_wq,
+	.poll_cq = mana_poll_cq,
+	.post_recv = mana_post_recv,
+	.post_send = mana_post_send,
+	.query_device_ex = mana_query_device_ex,
+	.query_port = mana_query_port,
+	.query_qp = mana_query_qp,
+	.reg_dm_mr = mana_reg_dm_mr,
+	.reg_dmabuf_mr = mana_reg_dmabuf_mr,
+	.reg_mr = mana_reg_mr,
+	.req_notify_cq = mana_req_notify_cq,
+	.resize_cq = mana_resize_cq,
+};
+
+static int open_context(struct mana_context *context)
+{
+	/* Older kernels leave the response untouched. */
+	struct mana_context_cmd_resp resp = {};
+	struct mana_context_cmd cmd = {};
+	int err;
+
+	err = ibv_cmd_get_context(&context->verbs, &cmd.ibv_cmd, sizeof(cmd), NULL, &resp.ibv_resp,
+				  sizeof(resp));
+	if (err)
+		return err;
+	context->reports_pdn = resp.comp_mask & MANA_IB_UCNTX_ALLOC_PDN_SUPPORT;
+
+	err = mana_read_limits(context);
+	if (err)
+		return err;
+
+	context->page_bytes = sysconf(_SC_PAGESIZE);
+	context->doorbells = mmap(NULL, context->page_bytes, PROT_WRITE, MAP_SHARED,
+				  context->verbs.context.cmd_fd, 0);
+	return context->doorbells == MAP_FAILED ? errno : 0;
+}
+
+static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd,
+					   void *private_data)
+{
+	struct mana_context *context;
+	int err;
+
+	context = verbs_init_and_alloc_context(device, cmd_fd, context, verbs, RDMA_DRIVER_MANA);
+	if (!context)
+		return NULL;
+	pthread_mutex_init(&context->mutex, NULL);
+	list_head_init(&context->qps);
+	list_head_init(&context->half_freed_qps);
+	list_head_init(&context->wqs);
+	list_head_init(&context->opaque_mrs);
+
+	err = open_context(context);
+	if (err) {
+		release_context(context);
+		return mana_fail(err);
+	}
+	verbs_set_ops(&context->verbs, &context_ops);
+	return &context->verbs;
+}
+
+static struct verbs_device *alloc_device(struct verbs_sysfs_dev *sysfs_dev)
+{
+	return calloc(1, sizeof(struct verbs_device));
+}
+
+static void free_device(struct verbs_device *device)
+{
+	free(device);
+}
+
+static const struct verbs_match_ent match_table[] = {
+	VERBS_DRIVER_ID(RDMA_DRIVER_MANA),
+	{},
+};
+
+static const struct verbs_device_ops mana_device_ops = {
+	.name = "mana",
+	.match_min_abi_version = MANA_IB_UVERBS_ABI_VERSION,
+	.match_max_abi_version = MANA_IB_UVERBS_ABI_VERSION,
+	.match_table = match_table,
+	.alloc_device = alloc_device,
+	.uninit_device = free_device,
+	.alloc_context = alloc_context,
+};
+
+bool mana_owns_context(struct ibv_context *context)
+{
+	return verbs_get_device(context->device)->ops == &mana_device_ops;
+}
+
+PROVIDER_DRIVER(mana, mana_device_ops);

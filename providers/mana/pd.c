@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Protection domains, parent domains and thread domains. */
+#include <stdlib.h>
+
+#include "mana.h"
+
+DECLARE_DRV_CMD(mana_pd_cmd, IB_USER_VERBS_CMD_ALLOC_PD, mana_ib_alloc_pd, mana_ib_alloc_pd_resp);
+
+static struct mana_td *to_mana_td(struct ibv_td *td)
+{
+	return container_of(td, struct mana_td, ibv);
+}
+
+struct ibv_pd *mana_alloc_pd_with(struct ibv_context *context, uint32_t kernel_flags)
+{
+	bool extended = to_mana_context(context)->reports_pdn;
+	struct mana_pd_cmd_resp resp = {};
+	struct mana_pd_cmd cmd = {};
+	struct mana_pd *pd;
+	int err;
+
+	/* An older kernel would ignore the flags and seem to grant them. */
+	if (kernel_flags && !extended)
+		return mana_fail(
+			mana_refuse(context, EOPNOTSUPP, "this kernel has no short PD numbers"));
+
+	pd = calloc(1, sizeof(*pd));
+	if (!pd)
+		return mana_fail(ENOMEM);
+	cmd.comp_mask = kernel_flags;
+	err = ibv_cmd_alloc_pd(context, &pd->ibv, &cmd.ibv_cmd,
+			       extended ? sizeof(cmd) : sizeof(cmd.ibv_cmd), &resp.ibv_resp,
+			       extended ? sizeof(resp) : sizeof(resp.ibv_resp));
+	if (err) {
+		free(pd);
+		return mana_fail(err);
+	}
+	pd->number = resp.pdn;
+	return &pd->ibv;
+}
+
+struct ibv_pd *mana_alloc_pd(struct ibv_context *context)
+{
+	return mana_alloc_pd_with(context, 0);
+}
+
+static int check_parent_domain(struct ibv_context *context,
+			       const struct ibv_parent_domain_init_attr *attr)
+{
+	if (!attr->pd || attr->pd->context != context || (attr->td && attr->td->context != context))
+		return mana_refuse(context, EINVAL, "a parent domain needs a PD of its context");
+	if (!check_comp_mask(attr->comp_mask, IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+						      IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT))
+		return mana_refuse(context, EINVAL, "unknown comp_mask %#x", attr->comp_mask);
+	if ((attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) &&
+	    !attr->alloc != !attr->free)
+		return mana_refuse(context, EINVAL, "alloc and free must be given together");
+	return 0;
+}
+
+struct ibv_pd *mana_alloc_parent_domain(struct ibv_context *context,
+					struct ibv_parent_domain_init_attr *attr)
+{
+	int err = check_parent_domain(context, attr);
+	struct mana_pd *domain;
+
+	if (err)
+		return mana_fail(err);
+	domain = calloc(1, sizeof(*domain));
+	if (!domain)
+		return mana_fail(ENOMEM);
+
+	ibv_initialize_parent_domain(&domain->ibv, attr->pd);
+	domain->number = to_mana_pd(attr->pd)->number;
+	domain->parent.pd = attr->pd;
+	domain->parent.td = attr->td;
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {
+		domain->parent.alloc = attr->alloc;
+		domain->parent.free = attr->free;
+	}
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+		domain->parent.pd_context = attr->pd_context;
+
+	mana_pd_hold(attr->pd);
+	if (attr->td)
+		atomic_fetch_add(&to_mana_td(attr->td)->users, 1);
+	return &domain->ibv;
+}
+
+int mana_dealloc_pd(struct ibv_pd *ibv_pd)
+{
+	struct mana_pd *pd = to_mana_pd(ibv_pd);
+
+	mana_finish_freeing_qps(ibv_pd->context);
+	if (atomic_load(&pd->users))
+		return mana_refuse(ibv_pd->context, EBUSY, "the domain is still in use");
+
+	if (pd->parent.pd) {
+		mana_pd_release(pd->parent.pd);
+		if (pd->parent.td)
+			atomic_fetch_sub(&to_mana_td(pd->parent.td)->users, 1);
+	} else {
+		int err = mana_destroy_result(ibv_pd->context, ibv_cmd_dealloc_pd(ibv_pd));
+
+		if (err)
+			return err;
+	}
+	free(pd);
+	return 0;
+}
+
+/*
+ * The kernel wants a raw queue's port at creation, where verbs has no field for it. By the
+ * convention that DPDK follows, a parent domain's pd_context is the port, read as an integer.
+ */
+int mana_pd_port(struct ibv_pd *ibv_pd, uint8_t *port)
+{
+	const struct ibv_parent_domain_init_attr *parent = &to_mana_pd(ibv_pd)->parent;
+	uintptr_t number = (uintptr_t)parent->pd_context;
+
+	if (number > to_mana_context(ibv_pd->context)->limits.ports) {
+		if (!parent->alloc)
+			return mana_refuse(ibv_pd->context, EINVAL, "pd_context names no port");
+		number = 0; /* it is the allocators' pointer */
+	}
+	*port = number ? number : 1;
+	return 0;
+}
+
+struct ibv_td *mana_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
+{
+	struct mana_td *td;
+
+	if (attr->comp_mask)
+		return mana_fail(
+			mana_refuse(context, EINVAL, "unknown comp_mask %#x", attr->comp_mask));
+	td = calloc(1, sizeof(*td));
+	if (!td)
+		return mana_fail(ENOMEM);
+	td->ibv.context = context;
+	return &td->ibv;
+}
+
+int mana_dealloc_td(struct ibv_td *ibv_td)
+{
+	struct mana_td *td = to_mana_td(ibv_td);
+
+	if (atomic_load(&td->users))
+		return mana_refuse(ibv_td->context, EBUSY, "a parent domain still uses this one");
+	free(td);
+	return 0;
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The extended polling API. The CQ's lock is held from a successful start to the end. */
+#include "rdma_cqe.h"
+
+static int next_poll(struct ibv_cq_ex *cq_ex)
+{
+	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
+	int taken = mana_cq_take(cq, 1, &cq->current);
+
+	if (unlikely(taken != 1)) {
+		/* The caller may wait for more without ending the batch. */
+		mana_cq_pay_psn_arm(cq);
+		return taken ? -taken : ENOENT;
+	}
+	cq_ex->wr_id = cq->current.wr_id;
+	cq_ex->status = cq->current.status;
+	return 0;
+}
+
+static MANA_OUTLINE int start_under_lock(struct mana_cq *cq)
+{
+	int err;
+
+	mana_lock(&cq->lock);
+	err = next_poll(&cq->verbs.cq_ex);
+	if (err)
+		mana_unlock(&cq->lock);
+	return err;
+}
+
+static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
+{
+	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
+
+	if (unlikely(attr && attr->comp_mask))
+		return EINVAL;
+	if (mana_cq_is_idle(cq))
+		return ENOENT;
+	return start_under_lock(cq);
+}
+
+static void end_poll(struct ibv_cq_ex *cq_ex)
+{
+	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
+
+	mana_cq_pay_psn_arm(cq);
+	mana_unlock(&cq->lock);
+}
+
+#define DEFINE_READER(type, field)                       \
+	static type read_##field(struct ibv_cq_ex *cq)   \
+	{                                                \
+		return ex_to_mana_cq(cq)->current.field; \
+	}
+
+DEFINE_READER(enum ibv_wc_opcode, opcode)
+DEFINE_READER(uint32_t, vendor_err)
+DEFINE_READER(uint32_t, byte_len)
+DEFINE_READER(__be32, imm_data)
+DEFINE_READER(uint32_t, qp_num)
+DEFINE_READER(unsigned int, wc_flags)
+
+static uint16_t read_cvlan(struct ibv_cq_ex *cq)
+{
+	return ex_to_mana_cq(cq)->vlan;
+}
+
+/* Fields that mean nothing here read as zero, so that no reader is a NULL call. */
+static uint8_t read_zero8(struct ibv_cq_ex *cq)
+{
+	return 0;
+}
+
+static uint32_t read_zero32(struct ibv_cq_ex *cq)
+{
+	return 0;
+}
+
+static uint64_t read_zero64(struct ibv_cq_ex *cq)
+{
+	return 0;
+}
+
+static void read_no_tag(struct ibv_cq_ex *cq, struct ibv_wc_tm_info *info)
+{
+	*info = (struct ibv_wc_tm_info){};
+}
+
+void mana_cq_set_ex_ops(struct ibv_cq_ex *cq)
+{
+	cq->start_poll = start_poll;
+	cq->next_poll = next_poll;
+	cq->end_poll = end_poll;
+	cq->read_opcode = read_opcode;
+	cq->read_vendor_err = read_vendor_err;
+	cq->read_byte_len = read_byte_len;
+	cq->read_imm_data = read_imm_data;
+	cq->read_qp_num = read_qp_num;
+	cq->read_wc_flags = read_wc_flags;
+	cq->read_cvlan = read_cvlan;
+	cq->read_sl = cq->read_dlid_path_bits = read_zero8;
+	cq->read_src_qp = cq->read_slid = cq->read_flow_tag = read_zero32;
+	cq->read_completion_ts = cq->read_completion_wallclock_ns = read_zero64;
+	cq->read_tm_info = read_no_tag;
+}

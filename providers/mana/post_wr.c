@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The ibv_wr_*() API. A builder notes a request and its setter stages it. The first error is kept
+ * for ibv_wr_complete(), which then takes the whole batch back.
+ */
+#include "send.h"
+
+static void latch(struct mana_qp *qp, int err)
+{
+	if (!qp->batch.error)
+		qp->batch.error = err;
+}
+
+static MANA_COLD void refuse(struct ibv_qp_ex *qp_ex, int err, const char *reason)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	latch(qp, mana_queue_refuse(&qp->sq.queue, err, reason));
+}
+
+/* Whether a setter has a request to stage. Once it returns, there is none. */
+MANA_INLINE bool take_request(struct mana_qp *qp)
+{
+	if (unlikely(!qp->batch.awaits_data)) {
+		refuse(&qp->verbs.qp_ex, EINVAL, "data was set with no request to take it");
+		return false;
+	}
+	qp->batch.awaits_data = false;
+	return likely(!qp->batch.error);
+}
+
+static MANA_OUTLINE void set_sge_list(struct ibv_qp_ex *qp_ex, size_t count,
+				      const struct ibv_sge *sges)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	if (take_request(qp))
+		qp->batch.error = mana_stage_send(qp, &qp->batch.request, sges, count);
+}
+
+static MANA_OUTLINE void set_any_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address,
+				     uint32_t length)
+{
+	set_sge_list(qp_ex, 1,
+		     &(struct ibv_sge){ .addr = address, .length = length, .lkey = lkey });
+}
+
+static void set_rdma_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address, uint32_t length)
+{
+	const struct ibv_sge sge = { .addr = address, .length = length, .lkey = lkey };
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	if (likely(qp->batch.awaits_data && mana_try_stage_rdma(&qp->sq, &qp->batch.request, &sge)))
+		qp->batch.awaits_data = false;
+	else
+		set_any_sge(qp_ex, lkey, address, length);
+}
+
+static void set_inline_data_list(struct ibv_qp_ex *qp_ex, size_t count,
+				 const struct ibv_data_buf *pieces)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	if (take_request(qp))
+		qp->batch.error = mana_stage_inline(qp, &qp->batch.request, pieces, count);
+}
+
+static void set_inline_data(struct ibv_qp_ex *qp_ex, void *data, size_t length)
+{
+	set_inline_data_list(qp_ex, 1, &(struct ibv_data_buf){ .addr = data, .length = length });
+}
+
+/* A request that no setter followed has no data. */
+MANA_INLINE void close_request(struct mana_qp *qp)
+{
+	if (unlikely(qp->batch.awaits_data))
+		set_sge_list(&qp->verbs.qp_ex, 0, NULL);
+}
+
+MANA_INLINE struct ibv_send_wr *open_request(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+	struct ibv_send_wr *request = &qp->batch.request;
+
+	close_request(qp);
+	qp->batch.awaits_data = true;
+	request->wr_id = qp_ex->wr_id;
+	request->opcode = opcode;
+	request->send_flags = qp_ex->wr_flags;
+	return request;
+}
+
+MANA_INLINE struct ibv_send_wr *open_rdma(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
+					  uint32_t rkey, uint64_t remote_address)
+{
+	struct ibv_send_wr *request = open_request(qp, opcode);
+
+	request->wr.rdma.remote_addr = remote_address;
+	request->wr.rdma.rkey = rkey;
+	return request;
+}
+
+static void build_send(struct ibv_qp_ex *qp)
+{
+	open_request(qp, IBV_WR_SEND);
+}
+
+static void build_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
+{
+	open_request(qp, IBV_WR_SEND_WITH_IMM)->imm_data = immediate;
+}
+
+static void build_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address)
+{
+	open_rdma(qp, IBV_WR_RDMA_WRITE, rkey, remote_address);
+}
+
+static void build_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address,
+			    __be32 immediate)
+{
+	open_rdma(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, remote_address)->imm_data = immediate;
+}
+
+static void build_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address)
+{
+	open_rdma(qp, IBV_WR_RDMA_READ, rkey, remote_address);
+}
+
+static void build_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_bytes, uint16_t mss)
+{
+	struct ibv_send_wr *request = open_request(qp, IBV_WR_TSO);
+
+	request->tso.hdr = header;
+	request->tso.hdr_sz = header_bytes;
+	request->tso.mss = mss;
+}
+
+static void start_batch(struct ibv_qp_ex *qp_ex)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	mana_lock(&qp->sq.queue.lock);
+	qp->batch.first_position = qp->sq.queue.ring.position;
+	qp->batch.first_psn = qp->sq.psn;
+	if (unlikely(load_relaxed(&qp->sq.queue.mode) == MANA_QUEUE_CLOSED))
+		refuse(qp_ex, EINVAL, "sends need RTS");
+}
+
+static void abort_batch(struct ibv_qp_ex *qp_ex)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+	struct mana_sq *sq = &qp->sq;
+
+	sq->queue.head = load_relaxed(&sq->queue.posted);
+	sq->queue.ring.position = qp->batch.first_position;
+	sq->psn = qp->batch.first_psn;
+	sq->reads.position = sq->reads_rung;
+	qp->batch.awaits_data = false;
+	qp->batch.error = 0;
+	mana_unlock(&sq->queue.lock);
+}
+
+static int complete_batch(struct ibv_qp_ex *qp_ex)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+	int err;
+
+	close_request(qp);
+	err = qp->batch.error;
+	if (unlikely(err)) {
+		abort_batch(qp_ex);
+		return err;
+	}
+	mana_sq_commit(&qp->sq);
+	mana_unlock(&qp->sq.queue.lock);
+	return 0;
+}
+
+/* No QP can be created with these, but calling one must not be a NULL call. */
+#define DEFINE_UNSUPPORTED(name, ...)                                                    \
+	static void refuse_##name(struct ibv_qp_ex *qp, __VA_ARGS__)                     \
+	{                                                                                \
+		refuse(qp, EOPNOTSUPP, "the kernel or the adapter lacks ibv_wr_" #name); \
+	}
+
+DEFINE_UNSUPPORTED(atomic_cmp_swp, uint32_t rkey, uint64_t address, uint64_t old, uint64_t new)
+DEFINE_UNSUPPORTED(atomic_fetch_add, uint32_t rkey, uint64_t address, uint64_t addend)
+DEFINE_UNSUPPORTED(atomic_write, uint32_t rkey, uint64_t address, const void *value)
+DEFINE_UNSUPPORTED(flush, uint32_t rkey, uint64_t address, size_t bytes, uint8_t type,
+		   uint8_t level)
+DEFINE_UNSUPPORTED(bind_mw, struct ibv_mw *mw, uint32_t rkey, const struct ibv_mw_bind_info *info)
+DEFINE_UNSUPPORTED(local_inv, uint32_t rkey)
+DEFINE_UNSUPPORTED(send_inv, uint32_t rkey)
+DEFINE_UNSUPPORTED(set_ud_addr, struct ibv_ah *ah, uint32_t qp_num, uint32_t qkey)
+DEFINE_UNSUPPORTED(set_xrc_srqn, uint32_t srq_num)
+
+void mana_qp_set_wr_ops(struct ibv_qp_ex *qp)
+{
+	qp->wr_start = start_batch;
+	qp->wr_complete = complete_batch;
+	qp->wr_abort = abort_batch;
+
+	qp->wr_send = build_send;
+	qp->wr_send_imm = build_send_imm;
+	qp->wr_rdma_write = build_write;
+	qp->wr_rdma_write_imm = build_write_imm;
+	qp->wr_rdma_read = build_read;
+	qp->wr_send_tso = build_tso;
+
+	qp->wr_set_sge = ex_to_mana_qp(qp)->kind == MANA_QP_RDMA ? set_rdma_sge : set_any_sge;
+	qp->wr_set_sge_list = set_sge_list;
+	qp->wr_set_inline_data = set_inline_data;
+	qp->wr_set_inline_data_list = set_inline_data_list;
+
+	qp->wr_atomic_cmp_swp = refuse_atomic_cmp_swp;
+	qp->wr_atomic_fetch_add = refuse_atomic_fetch_add;
+	qp->wr_atomic_write = refuse_atomic_write;
+	qp->wr_flush = refuse_flush;
+	qp->wr_bind_mw = refuse_bind_mw;
+	qp->wr_local_inv = refuse_local_inv;
+	qp->wr_send_inv = refuse_send_inv;
+	qp->wr_set_ud_addr = refuse_set_ud_addr;
+	qp->wr_set_xrc_srqn = refuse_set_xrc_srqn;
+}
