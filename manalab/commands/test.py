@@ -52,9 +52,10 @@ def _run_side_by_side(names: list[str], selection: parts.Selection) -> Tally:
     with pool.run({name: [*lab, "--", name] for name in names}, selection.jobs) as outcomes:
         for outcome in outcomes:
             lines = outcome.output.splitlines()
-            closing = lines.pop() if lines and " passed, " in lines[-1] else ""
-            counted = tally.from_closing_lines(closing)
-            if not closing:
+            counted = tally.from_closing_lines("".join(lines[-1:]))
+            if lines[-1:] == [str(counted)]:
+                lines.pop()
+            else:
                 counted = counted.with_failure(True)
             print(f"\n==== {outcome.name}", *lines, sep="\n", flush=True)
             summary.append(f"{outcome.name:<14} {outcome.seconds:5.0f} s   {counted}")

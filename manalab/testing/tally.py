@@ -26,7 +26,7 @@ class Tally:
 
     def with_failure(self, failed: object) -> "Tally":
         """A run that crashed has failed, even if each case that it finished has passed."""
-        return Tally(self.passed, max(self.failed, bool(failed)), self.skipped)
+        return Tally(self.passed, self.failed or (1 if failed else 0), self.skipped)
 
 
 def from_closing_lines(output: str) -> Tally:
