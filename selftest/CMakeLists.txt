@@ -4,7 +4,8 @@ add_executable(mana-selftest
   main.c options.c report.c
   harness/adapter.c harness/completion.c harness/endpoint.c harness/order.c harness/pair.c
   harness/peer.c harness/post.c harness/step.c
-  probes/cq_arming.c probes/ethernet.c probes/probes.c probes/raw.c
+  probes/assumptions.c probes/cq_arming.c probes/ethernet.c probes/failures.c probes/probes.c
+  probes/psn_arming.c probes/raw.c probes/rnic.c probes/trailer.c
   suite/batches.c suite/caps.c suite/concurrency.c suite/cq.c suite/data.c suite/domains.c
   suite/errors.c suite/events.c suite/flush.c suite/inline.c suite/ordering.c suite/refusals.c
   suite/states.c suite/suite.c suite/traits.c suite/unsupported.c)

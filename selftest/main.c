@@ -39,6 +39,11 @@ static bool uses_peer(void)
 	return options.peer.host && !options.listen;
 }
 
+static bool probes_ethernet(void)
+{
+	return options.ethernet.probed.device;
+}
+
 static void open_both_ends(void)
 {
 	open_adapter(&options.adapter);
@@ -48,7 +53,7 @@ static void open_both_ends(void)
 
 static void identify(const void *unused)
 {
-	if (options.ethernet.device)
+	if (probes_ethernet())
 		open_ethernet(&options.ethernet);
 	else
 		open_both_ends();
@@ -102,11 +107,9 @@ static void run_probe(const void *argument)
 
 	if (!findings->is_libmana)
 		skip("probes need a MANA with libmana as its provider");
-	if (probe->kind == PROBE_UNOBSERVABLE)
-		skip("%s cannot be observed: %s", probe->name, probe->why_unobservable);
-	if (probe->kind == PROBE_RDMA)
+	if (!probe->is_ethernet)
 		open_both_ends();
-	else if (options.ethernet.device)
+	else if (probes_ethernet())
 		open_ethernet(&options.ethernet);
 	else
 		skip("Ethernet probes need an idle port: see --ethernet");
@@ -131,7 +134,7 @@ static bool find_step(bool (*visit)(const struct step *, const char *), const ch
 {
 	struct step step = {};
 
-	for (const struct topic *topic = topics; topic->name && !options.ethernet.device; topic++)
+	for (const struct topic *topic = topics; topic->name && !probes_ethernet(); topic++)
 		for (step.test_case = topic->cases; step.test_case->name; step.test_case++) {
 			snprintf(step.name, sizeof(step.name), "%s/%s", topic->name,
 				 step.test_case->name);
@@ -140,7 +143,7 @@ static bool find_step(bool (*visit)(const struct step *, const char *), const ch
 		}
 	step.test_case = NULL;
 	for (step.probe = probes; step.probe->name; step.probe++) {
-		if (options.ethernet.device && step.probe->kind != PROBE_ETHERNET)
+		if (probes_ethernet() && !step.probe->is_ethernet)
 			continue;
 		snprintf(step.name, sizeof(step.name), "probe/%s", step.probe->name);
 		if (is_selected(&step) && visit(&step, argument))
@@ -202,8 +205,8 @@ static bool prepare_rdma(void)
 
 static const char *far_end(void)
 {
-	if (options.ethernet.device)
-		return options.ethernet.sender ? options.ethernet.sender : "none";
+	if (probes_ethernet())
+		return options.ethernet.sender.device ? options.ethernet.sender.device : "none";
 	return uses_peer() ? "a peer" : "loopback";
 }
 
@@ -232,7 +235,7 @@ int main(int argc, char **argv)
 			       : EXIT_CANNOT_RUN;
 
 	report_start(&findings->identity, far_end(), options.verbose);
-	if (options.ethernet.device || prepare_rdma())
+	if (probes_ethernet() || prepare_rdma())
 		find_step(run_step, NULL);
 	if (uses_peer())
 		isolate(end_peers_run, NULL);

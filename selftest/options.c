@@ -3,9 +3,11 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <netinet/ether.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFAULT_TCP_PORT "18520"
 #define DEFAULT_TIMEOUT_S 20
@@ -22,8 +24,8 @@ static const char usage[] =
 	"      --listen ADDRESS    be the far end of one run, on this local address\n"
 	"      --peer ADDRESS      use that listener instead of loopback\n"
 	"      --tcp-port N        the listener's TCP port (default: " DEFAULT_TCP_PORT ")\n"
-	"      --ethernet NAME     instead, probe raw Ethernet on this idle device\n"
-	"      --sender NAME       a second idle device, which sends it frames\n"
+	"      --ethernet NAME,MAC instead, probe raw Ethernet on this idle device\n"
+	"      --sender NAME,MAC   a second idle device, which sends it frames\n"
 	"  -t, --timeout SECONDS   the deadline of each step (default: 20)\n"
 	"  -l, --list              name the steps, and run none\n"
 	"  -v, --verbose           give a line to every step\n"
@@ -84,6 +86,19 @@ static int number_argument(const char *option, long least, long most)
 	return (int)value;
 }
 
+static struct port_choice port_argument(const char *option)
+{
+	struct port_choice choice = { .device = optarg };
+	char *comma = strrchr(optarg, ',');
+
+	if (!comma || !ether_aton_r(comma + 1, &choice.mac))
+		usage_error("%s takes a device and its MAC address, such as "
+			    "manae_0,02:00:00:00:00:01, not '%s'",
+			    option, optarg);
+	*comma = '\0';
+	return choice;
+}
+
 static void apply_option(struct options *options, int option)
 {
 	switch (option) {
@@ -110,10 +125,10 @@ static void apply_option(struct options *options, int option)
 		options->peer.service = optarg;
 		break;
 	case OPTION_ETHERNET:
-		options->ethernet.device = optarg;
+		options->ethernet.probed = port_argument("--ethernet");
 		break;
 	case OPTION_SENDER:
-		options->ethernet.sender = optarg;
+		options->ethernet.sender = port_argument("--sender");
 		break;
 	case 't':
 		options->timeout_s = number_argument("--timeout", 1, LONGEST_TIMEOUT_S);
@@ -140,9 +155,9 @@ static void check_combination(const struct options *options)
 		usage_error("--tcp-port needs --listen or --peer");
 	if (options->listen && *options->patterns)
 		usage_error("--listen takes no pattern: the side with --peer selects the steps");
-	if (options->ethernet.sender && !options->ethernet.device)
+	if (options->ethernet.sender.device && !options->ethernet.probed.device)
 		usage_error("--sender needs --ethernet");
-	if (options->ethernet.device &&
+	if (options->ethernet.probed.device &&
 	    (options->peer.host || rdma->name || rdma->port != 1 || rdma->gid_index != ANY_GID))
 		usage_error("--ethernet is a run of its own, and takes no RDMA device or peer");
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Raw Ethernet. The kernel grants a raw QP only on a port that nothing else is using. */
 #include <endian.h>
-#include <net/ethernet.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +28,7 @@ struct port {
 	struct ibv_mr *mr;
 	struct ibv_cq *send_cq;
 	struct ibv_qp *send_qp;
-	uint8_t mac[ETH_ALEN];
+	struct ether_addr mac;
 };
 
 static struct port probed, sender;
@@ -75,18 +74,9 @@ static void claim_port(struct port *port, const char *name)
 	defer(release_qp, port->send_qp);
 }
 
-/* mana_ib makes the node GUID from the first port's MAC address, as a modified EUI-64. */
-static void mac_from_guid(uint8_t *mac, __be64 node_guid)
+static void open_port(struct port *port, const struct port_choice *choice)
 {
-	const uint8_t *guid = (const uint8_t *)&node_guid;
-
-	memcpy(mac, guid, 3);
-	memcpy(mac + 3, guid + 5, 3);
-	mac[0] ^= 2;
-}
-
-static void open_port(struct port *port, const char *name)
-{
+	const char *name = choice->device;
 	/* Linux 6.12 learns that a CQ is for Ethernet only from there being allocators. */
 	struct manadv_ctx_allocators allocators = { allocate_ring, free_ring, NULL };
 	const size_t bytes = (size_t)DEPTH * SLOT_BYTES;
@@ -95,7 +85,7 @@ static void open_port(struct port *port, const char *name)
 	describe_adapter(port->context);
 	if (!provider_is_libmana())
 		fail("%s is not a MANA with libmana as its provider", name);
-	mac_from_guid(port->mac, adapter.device.node_guid);
+	port->mac = choice->mac;
 	check_ok(manadv_set_context_attr(port->context, MANADV_CTX_ATTR_BUF_ALLOCATORS,
 					 &allocators));
 	port->pd = created(ibv_alloc_pd(port->context));
@@ -108,9 +98,9 @@ static void open_port(struct port *port, const char *name)
 
 void open_ethernet(const struct ethernet_choice *choice)
 {
-	if (choice->sender)
-		open_port(&sender, choice->sender);
-	open_port(&probed, choice->device);
+	if (choice->sender.device)
+		open_port(&sender, &choice->sender);
+	open_port(&probed, &choice->probed);
 }
 
 /* Every frame is for the probed port, so no other machine gets one. */
@@ -118,8 +108,8 @@ static struct ibv_sge write_frame(const struct port *from)
 {
 	struct ether_header *header = from->mr->addr;
 
-	memcpy(header->ether_dhost, probed.mac, ETH_ALEN);
-	memcpy(header->ether_shost, from->mac, ETH_ALEN);
+	memcpy(header->ether_dhost, &probed.mac, ETH_ALEN);
+	memcpy(header->ether_shost, &from->mac, ETH_ALEN);
 	header->ether_type = htobe16(ETHERTYPE_EXPERIMENT);
 	return (struct ibv_sge){ (uintptr_t)header, FRAME_BYTES, from->mr->lkey };
 }

@@ -7,27 +7,26 @@
 #ifndef SELFTEST_PROBES_H
 #define SELFTEST_PROBES_H
 
+#include <net/ethernet.h>
 #include <stdbool.h>
-
-enum probe_kind {
-	PROBE_RDMA,
-	PROBE_ETHERNET,
-	PROBE_UNOBSERVABLE,
-};
 
 struct probe {
 	const char *name;
-	enum probe_kind kind;
 	void (*run)(void);
-	const char *why_unobservable;
+	bool is_ethernet;
 };
 
 /* Ended by one with no name. */
 extern const struct probe probes[];
 
+struct port_choice {
+	const char *device; /* NULL for none */
+	struct ether_addr mac;
+};
+
 struct ethernet_choice {
-	const char *device;
-	const char *sender; /* may be NULL */
+	struct port_choice probed;
+	struct port_choice sender;
 };
 
 /* What open_adapter() is to the RDMA probes. It fails if a port is in use. */
@@ -40,6 +39,33 @@ void probe_arm_behind_producer(void);
 void probe_repeated_cq_index(void);
 void probe_backward_cq_arm(void);
 void probe_unrung_cq(void);
+
+/* psn_arming.c */
+void probe_acknowledged_psn_arm(void);
+void probe_armed_psn(void);
+void probe_second_psn_arm(void);
+void probe_psn_arm_in_error(void);
+void probe_nak_cqes(void);
+void probe_receive_credits(void);
+
+/* failures.c */
+void probe_error_cqes(void);
+void probe_error_spread(void);
+void probe_qp_fatal(void);
+void probe_send_error_queue(void);
+void probe_error_psn(void);
+void probe_flush_cqes(void);
+void probe_uc_send_error(void);
+void probe_uc_bad_request(void);
+void probe_illegal_modify(void);
+
+/* trailer.c */
+void probe_trailer_read(void);
+
+/* assumptions.c */
+void probe_loopback(void);
+void probe_max_rd_atomic(void);
+void probe_fence(void);
 
 /* ethernet.c */
 void probe_small_vport_field(void);

@@ -3,8 +3,14 @@
 
 #include <endian.h>
 #include <stdatomic.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
 #define OWNER_LAPS 8
 
@@ -79,4 +85,26 @@ void ring(enum doorbell doorbell, uint32_t queue_id, uint8_t count, uint32_t val
 	drain_stores();
 	*target = htole64((uint64_t)value << 32 | (uint32_t)count << 24 | queue_id);
 	drain_stores();
+}
+
+int modify_state_directly(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	struct ib_uverbs_modify_qp command = {
+		.qp_handle = qp->handle,
+		.attr_mask = IBV_QP_STATE,
+		.qp_state = state,
+	};
+	const struct ib_uverbs_attr attributes[] = {
+		{ UVERBS_ATTR_WRITE_CMD, sizeof(uint64_t), .data = IB_USER_VERBS_CMD_MODIFY_QP },
+		{ UVERBS_ATTR_CORE_IN, sizeof(command), .data = (uintptr_t)&command },
+	};
+	struct ib_uverbs_ioctl_hdr *header = scratch(sizeof(*header) + sizeof(attributes));
+
+	header->length = sizeof(*header) + sizeof(attributes);
+	header->object_id = UVERBS_OBJECT_DEVICE;
+	header->method_id = UVERBS_METHOD_INVOKE_WRITE;
+	header->num_attrs = COUNT_OF(attributes);
+	header->driver_id = RDMA_DRIVER_MANA;
+	memcpy(header->attrs, attributes, sizeof(attributes));
+	return ioctl(qp->context->cmd_fd, RDMA_VERBS_IOCTL, header) ? errno : 0;
 }

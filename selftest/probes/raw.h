@@ -49,4 +49,7 @@ struct cqe await_cqe(struct raw_cq *cq);
 /* Rings on the page of `adapter`. */
 void ring(enum doorbell doorbell, uint32_t queue_id, uint8_t count, uint32_t value);
 
+/* Asks the kernel for a new state and nothing else, unknown to the provider. Returns an errno. */
+int modify_state_directly(struct ibv_qp *qp, enum ibv_qp_state state);
+
 #endif
