@@ -9,12 +9,13 @@
  * The machine starts at the first verb or call below, and reads these variables:
  *   MANASIM_KERNEL    7.3 (the default) or 6.12
  *   MANASIM_SETTINGS  "name=value" words, separated by spaces, as for standin_set()
- *   MANASIM_TOLERATE  kinds of violation that are expected, separated by commas
+ *   MANASIM_TOLERATE  the referee's rules that are expected to be broken, separated by commas
  * Violations are printed as they happen. A program that exits with any that it neither tolerated
  * nor took with standin_take_violations() ends with STANDIN_EXIT_VIOLATION.
  *
- * Memory is not pinned, so it must stay mapped while the device uses it. A forked child has a copy
- * of the machine, not a share in it. Every function may be called from any thread.
+ * Memory is not pinned, so it must stay mapped while the device uses it. Any file that can be
+ * mapped passes for a dma-buf. A forked child has a copy of the machine, not a share in it. Every
+ * function may be called from any thread.
  */
 #ifndef STANDIN_H
 #define STANDIN_H
@@ -28,6 +29,11 @@
 #pragma GCC visibility push(default)
 
 #define STANDIN_ADAPTERS 2
+/* Each has two Ethernet ports, counted from 1. RDMA uses the first. */
+#define STANDIN_MAC(adapter, port)        \
+	{                                 \
+		2, 0, 0, 0, adapter, port \
+	}
 #define STANDIN_EXIT_VIOLATION 70
 
 /* Settings */
@@ -58,6 +64,11 @@ void standin_advance(uint64_t nanoseconds);
 bool standin_settle(void);
 
 /* Doorbells */
+
+#define STANDIN_DOORBELL_SQ 0x000
+#define STANDIN_DOORBELL_RQ 0x400
+#define STANDIN_DOORBELL_PSN 0x408
+#define STANDIN_DOORBELL_CQ 0x800
 
 struct standin_doorbell {
 	uint32_t offset; /* in the page */
@@ -104,7 +115,10 @@ struct standin_queue standin_wq_queue(struct ibv_wq *wq);
 
 #define STANDIN_CQE_WORDS 15
 
-/* Has the device append a CQE, with the right owner bits and any event that an arm asked for. */
+/*
+ * Has the device append a CQE, with any event that an arm asked for. Bits 31..29 of queue_id are
+ * added to the right owner bits.
+ */
 void standin_inject_cqe(struct ibv_cq *cq, uint32_t queue_id, bool from_sq,
 			const uint32_t payload[STANDIN_CQE_WORDS]);
 /* Queues an async event about a QP, and leaves the device's QP as it is. */
@@ -136,8 +150,8 @@ void standin_capture(void (*see)(void *opaque, const uint8_t *frame, size_t leng
 
 /* Returns how many violations there were since the last call, and the first of them as text. */
 unsigned int standin_take_violations(char *first, size_t size);
-/* Neither prints nor counts violations of these kinds, separated by commas; "all" is any. */
-void standin_tolerate(const char *kinds);
+/* Neither prints nor counts violations of these rules, separated by commas; "all" is any. */
+void standin_tolerate(const char *rules);
 /* Contexts, channels, doorbell pages and verbs objects that the kernel holds now. */
 unsigned int standin_objects(void);
 /*

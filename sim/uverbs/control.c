@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The parts of standin.h that look into the machine or break it. */
+#include <stdio.h>
+
+#include "device/bytes.h"
+#include "machine.h"
+#include "object.h"
+
+#define CQE_FROM_SQ (1u << 24)
+
+static struct adapter *adapter_at(unsigned int index)
+{
+	if (index >= STANDIN_ADAPTERS)
+		machine_die("there is no adapter %u", index);
+	return &machine.adapters[index];
+}
+
+static void *object_of(const struct ibv_context *verbs, enum object_kind kind, uint32_t handle)
+{
+	void *object = uobject_find(context_of(verbs), kind, handle);
+
+	if (!object)
+		machine_die("the kernel has no such object: handle %u", handle);
+	return object;
+}
+
+const char *standin_get(const char *name)
+{
+	static __thread char number[16];
+	int index = model_setting_index(name);
+	const char *value = NULL;
+
+	machine_enter();
+	if (!strcmp(name, "kernel")) {
+		value = machine.is_6_12 ? "6.12" : "7.3";
+	} else if (index >= 0 && model_setting(index)->choices) {
+		value = model_setting(index)->choices[machine.settings.values[index]];
+	} else if (index >= 0) {
+		snprintf(number, sizeof(number), "%u", machine.settings.values[index]);
+		value = number;
+	}
+	machine_leave();
+	return value;
+}
+
+/* Takes the lock over from its caller. */
+static struct standin_queue describe_and_leave(const struct queue *queue)
+{
+	struct standin_queue description = { (uint8_t *)queue->address, queue->size, queue->id };
+
+	machine_leave();
+	return description;
+}
+
+struct standin_queue standin_qp_queue(struct ibv_qp *verbs, enum standin_queue_kind kind)
+{
+	const struct qp *qp;
+
+	machine_enter();
+	qp = object_of(verbs->context, OBJECT_QP, verbs->handle);
+	return describe_and_leave(&qp->queues[kind]);
+}
+
+struct standin_queue standin_cq_queue(struct ibv_cq *verbs)
+{
+	const struct cq *cq;
+
+	machine_enter();
+	cq = object_of(verbs->context, OBJECT_CQ, verbs->handle);
+	return describe_and_leave(&cq->queue);
+}
+
+struct standin_queue standin_wq_queue(struct ibv_wq *verbs)
+{
+	const struct wq *wq;
+
+	machine_enter();
+	wq = object_of(verbs->context, OBJECT_WQ, verbs->handle);
+	return describe_and_leave(&wq->queue);
+}
+
+void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
+			const uint32_t payload[STANDIN_CQE_WORDS])
+{
+	uint8_t cqe[MODEL_CQE_BYTES];
+	const struct cq *cq;
+
+	memcpy(cqe, payload, 4 * STANDIN_CQE_WORDS);
+	put_le32(cqe + 4 * STANDIN_CQE_WORDS, queue_id | (from_sq ? CQE_FROM_SQ : 0));
+
+	machine_enter();
+	cq = object_of(verbs->context, OBJECT_CQ, verbs->handle);
+	if (!model_inject_cqe(cq->object.context->adapter->model, cq->queue.id, cqe))
+		machine_die("the device has no such CQ: id %#x", cq->queue.id);
+	machine_leave();
+}
+
+void standin_inject_qp_event(struct ibv_qp *verbs, enum ibv_event_type type)
+{
+	struct qp *qp;
+
+	machine_enter();
+	qp = object_of(verbs->context, OBJECT_QP, verbs->handle);
+	event_source_raise_async(&qp->object.events, type);
+	machine_leave();
+}
+
+void standin_unbind(unsigned int index)
+{
+	struct adapter *adapter = adapter_at(index);
+
+	machine_enter();
+	contexts_disassociate(adapter);
+	adapter->rnic.exists = adapter->ethernet.exists = false;
+	model_set_link(adapter->model, false);
+	machine_leave();
+}
+
+void standin_set_netdev_up(unsigned int adapter, bool up)
+{
+	machine_enter();
+	adapter_at(adapter)->netdev_is_up = up;
+	machine_leave();
+}
+
+void standin_fail_command(unsigned int nth, int error)
+{
+	machine_enter();
+	machine.failing_command = machine.commands + nth;
+	machine.failing_error = error;
+	machine_leave();
+}
+
+uint64_t standin_commands(void)
+{
+	uint64_t commands;
+
+	machine_enter();
+	commands = machine.commands;
+	machine_leave();
+	return commands;
+}
+
+void standin_send_frame(const void *frame, size_t length)
+{
+	machine_enter();
+	wire_send(machine.wire, machine.spare_port, frame, length);
+	machine_leave();
+}
+
+void standin_capture(void (*see)(void *opaque, const uint8_t *frame, size_t length), void *opaque)
+{
+	machine_enter();
+	machine.capture = see;
+	machine.capture_opaque = opaque;
+	machine_leave();
+}
+
+unsigned int standin_objects(void)
+{
+	unsigned int objects;
+
+	machine_enter();
+	objects = machine.objects;
+	machine_leave();
+	return objects;
+}
+
+unsigned int standin_leaks(void)
+{
+	unsigned int leaks;
+
+	machine_enter();
+	leaks = machine.abandoned_objects;
+	for (unsigned int i = 0; i < STANDIN_ADAPTERS && !machine.objects; i++)
+		leaks += model_live_objects(machine.adapters[i].model, NULL, NULL) -
+			 machine.adapters[i].kernel_objects;
+	machine_leave();
+	return leaks;
+}
+
+uint64_t standin_counter(unsigned int adapter, const char *name)
+{
+	uint64_t value;
+
+	machine_enter();
+	if (!model_counter_by_name(adapter_at(adapter)->model, name, &value))
+		machine_die("the model has no counter '%s'", name);
+	machine_leave();
+	return value;
+}
