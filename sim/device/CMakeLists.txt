@@ -5,8 +5,4 @@ add_library(mana_model STATIC
   ethernet/offload.c ethernet/packet.c ethernet/queue.c ethernet/receive.c ethernet/rss.c
   ethernet/statistics.c ethernet/transmit.c ethernet/vport.c)
 target_include_directories(mana_model PUBLIC "${PROJECT_SOURCE_DIR}/sim")
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/rnic/CMakeLists.txt")
-  add_subdirectory(rnic)
-else()
-  target_sources(mana_model PRIVATE no_rnic.c)
-endif()
+add_subdirectory(rnic)

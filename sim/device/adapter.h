@@ -105,6 +105,7 @@ struct model {
 	uint8_t mailbox[32];
 	struct channel *channel;
 	struct vport *vports;
+	struct wq *gsi_rq;
 	struct rnic *rnic; /* rnic/ sets and clears it */
 };
 

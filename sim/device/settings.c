@@ -24,7 +24,9 @@
 	}
 
 static const struct model_setting core_settings[FIRST_RNIC_SETTING] = {
-	[SETTING_RDMA] = FEATURE("rdma", true, "Whether the adapter has an RNIC beside Ethernet."),
+	[SETTING_RDMA] = FEATURE(
+		"rdma", true,
+		"Whether the adapter has an RNIC; Linux 6.12's mana_ib crashes without one."),
 	[SETTING_MAX_QUEUES] = NUMBER("max-queues", 4, 1 << 20, 1 << 15,
 				      "The most QPs and Ethernet queues in each direction."),
 	[SETTING_MAX_CQS] = NUMBER("max-cqs", 4, 1 << 20, 1 << 15,

@@ -7,6 +7,7 @@
 
 #define MAX_RING_BYTES (1u << 30)
 #define SUBTYPES 4
+#define GSI_RQ_ID 1 /* below every group */
 #define WQE_HEADER_BYTES 8
 #define SGE_BYTES 16
 
@@ -45,13 +46,24 @@ bool wq_open(struct model *model, struct wq *wq, const struct wq *sibling, unsig
 	group->members[subtype] = wq;
 	group->count++;
 	wq->id = group_id * SUBTYPES + subtype;
-	wq->producer = 0;
-	wq->released = 0;
+	return true;
+}
+
+bool wq_open_gsi(struct model *model, struct wq *rq)
+{
+	if (model->gsi_rq)
+		return false;
+	model->gsi_rq = rq;
+	rq->id = GSI_RQ_ID;
 	return true;
 }
 
 void wq_close(struct model *model, struct wq *wq)
 {
+	if (wq == model->gsi_rq) {
+		model->gsi_rq = NULL;
+		wq->id = 0;
+	}
 	if (!wq->id)
 		return;
 
@@ -67,6 +79,9 @@ void wq_close(struct model *model, struct wq *wq)
 
 struct wq *wq_find(const struct model *model, bool is_send, uint32_t id)
 {
+	if (!is_send && id == GSI_RQ_ID)
+		return model->gsi_rq;
+
 	const struct wq_group *group =
 		id_find(is_send ? &model->sq_groups : &model->rq_groups, id / SUBTYPES);
 

@@ -12,7 +12,7 @@
 #define WQE_MAX_SGES 31
 #define ANY_DOORBELL_PAGE UINT32_MAX
 
-/* The owner embeds it, fills the first group, and calls wq_open(). */
+/* The owner embeds it, fills the first group, zeroes the rest, and calls wq_open(). */
 struct wq {
 	bool is_send;
 	struct region *region; /* the ring starts at its first byte */
@@ -51,6 +51,8 @@ bool is_ring(const struct region *region, uint64_t bytes);
  * open queue of the same direction, or new if that is NULL. False when ids have run out.
  */
 bool wq_open(struct model *model, struct wq *wq, const struct wq *sibling, unsigned int subtype);
+/* Gives an RQ the id 1, by which Linux knows the GSI QP. False if that is taken. */
+bool wq_open_gsi(struct model *model, struct wq *rq);
 /* Frees the id, if it has one. The region stays the owner's to free. */
 void wq_close(struct model *model, struct wq *wq);
 struct wq *wq_find(const struct model *model, bool is_send, uint32_t id);
