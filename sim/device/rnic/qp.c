@@ -153,7 +153,9 @@ static bool open_queues(struct model *model, struct qp *qp, uint32_t doorbell_pa
 		qp->queues[role].qp = qp;
 		wq->is_send = first == REQUESTER_SQ;
 		wq->doorbell_page = doorbell_page;
-		if (wq->region && !wq_open(model, wq, sibling, role - first))
+		if (wq->region &&
+		    !(is_gsi && role == RESPONDER_RQ ? wq_open_gsi(model, wq)
+						     : wq_open(model, wq, sibling, role - first)))
 			return false;
 	}
 	return true;
