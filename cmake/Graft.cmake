@@ -33,12 +33,8 @@ endfunction()
 
 # Runs inside rdma-core's top directory, whose flags and functions the provider inherits.
 function(graft_provider)
-  set(VERBS_PROVIDER_DIR "${BUILD_LIB}")
-  if(EXISTS "${libmana_SOURCE_DIR}/providers/mana/CMakeLists.txt")
-    _add_subdirectory("${libmana_SOURCE_DIR}/providers/mana" "${libmana_BINARY_DIR}/providers/mana")
-  else()
-    _add_subdirectory(providers/mana "${libmana_BINARY_DIR}/providers/mana")
-  endif()
+  set(VERBS_PROVIDER_DIR "${BUILD_LIB}") # rdma_shared_provider fails if this is empty.
+  _add_subdirectory("${libmana_SOURCE_DIR}/providers/mana" "${libmana_BINARY_DIR}/providers/mana")
 endfunction()
 
 # Each of rdma-core's checks costs a compiler run. These hold for gcc 8, clang 10 and all later.

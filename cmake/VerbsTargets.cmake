@@ -3,11 +3,9 @@
 # provider it needs to see.
 
 target_compile_options(mana PRIVATE ${MANA_OWN_FLAGS} -Wno-sign-compare)
-if(EXISTS "${PROJECT_SOURCE_DIR}/providers/mana/CMakeLists.txt")
 target_include_directories(mana BEFORE PRIVATE
   $<TARGET_PROPERTY:mana-private-abi,INTERFACE_INCLUDE_DIRECTORIES>
   $<TARGET_PROPERTY:mana-kernel-abi,INTERFACE_INCLUDE_DIRECTORIES>)
-endif()
 add_dependencies(mana mana-kernel-abi)
 
 # libibverbs. The provider is loaded at run time, so LD_LIBRARY_PATH can swap it for stock.
