@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rig.h"
+#include "uverbs/standin.h"
+
+enum {
+	CQE_RECEIVED = 3,
+	CQE_PSN_REACHED = 7,
+	CQE_ETHERNET_RECEIVED = 0x40 | 1,
+	CQE_ETHERNET_SENT = 0x40 | 32,
+	RECEIVE_WQE_BYTES = 32,
+	CROWD_DEPTH = 4, /* enough where there are more QPs than requests in a round */
+};
+
+static char message[MESSAGE_BYTES];
+
+void require(bool ok, const char *what)
+{
+	if (ok)
+		return;
+	fprintf(stderr, "mana-bench: %s failed (%s)\n", what, strerror(errno));
+	exit(1);
+}
+
+struct ibv_context *open_device(const char *name)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = NULL;
+
+	require(devices, "listing devices");
+	for (struct ibv_device **device = devices; *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), name))
+			context = ibv_open_device(*device);
+	ibv_free_device_list(devices);
+	require(context, "opening the device");
+	return context;
+}
+
+static bool connect_raw(struct ibv_qp *qp)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
+	int err = ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PORT);
+
+	while (!err && attr.qp_state++ != IBV_QPS_RTS)
+		err = ibv_modify_qp(qp, &attr, IBV_QP_STATE);
+	return !err;
+}
+
+static bool connect_to_itself(struct ibv_qp *qp)
+{
+	static const int masks[] = {
+		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
+	};
+	struct ibv_qp_attr attr = {
+		.port_num = 1,
+		.path_mtu = IBV_MTU_1024,
+		.dest_qp_num = qp->qp_num,
+		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = 1,
+		.ah_attr = { .is_global = 1, .port_num = 1, .grh = { .sgid_index = 1, .hop_limit = 1 } },
+	};
+	int err = ibv_query_gid(qp->context, 1, 1, &attr.ah_attr.grh.dgid);
+
+	while (!err && attr.qp_state++ != IBV_QPS_RTS)
+		err = ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]);
+	return !err;
+}
+
+struct ibv_qp *create_qp(struct rig *rig, uint32_t depth)
+{
+	const struct shape *shape = &rig->shape;
+	struct ibv_qp_init_attr_ex attr = {
+		.send_cq = rig->cq,
+		.recv_cq = rig->cq,
+		.cap = { .max_send_wr = depth,
+			 .max_recv_wr = shape->raw ? 0 : depth,
+			 .max_send_sge = 1,
+			 .max_recv_sge = 1,
+			 .max_inline_data = shape->inline_data ? MESSAGE_BYTES : 0 },
+		.qp_type = shape->raw ? IBV_QPT_RAW_PACKET : IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD |
+			     (shape->extended ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
+		.pd = rig->domain,
+		.send_ops_flags =
+			IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ,
+	};
+
+	return ibv_create_qp_ex(rig->context, &attr);
+}
+
+static bool open_endpoint(struct rig *rig, struct endpoint *end)
+{
+	end->qp = create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
+	if (!end->qp)
+		return false;
+	require(rig->shape.raw ? connect_raw(end->qp) : connect_to_itself(end->qp), "connecting");
+	end->ex = rig->shape.extended ? ibv_qp_to_qp_ex(end->qp) : NULL;
+	end->sq_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_SQ).id;
+	end->reads_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_RQ).id;
+	end->rq_id = standin_qp_queue(end->qp, STANDIN_RESPONDER_RQ).id;
+	return true;
+}
+
+static void open_raw_receiver(struct rig *rig)
+{
+	struct ibv_wq_init_attr wq = { .max_wr = DEPTH, .max_sge = 1, .pd = rig->pd };
+	struct ibv_rwq_ind_table_init_attr table = { .ind_tbl = &rig->wq };
+	struct ibv_qp_init_attr_ex rss = {
+		.qp_type = IBV_QPT_RAW_PACKET,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
+		.pd = rig->pd,
+		.rx_hash_conf.rx_hash_function = IBV_RX_HASH_FUNC_TOEPLITZ,
+	};
+
+	wq.cq = rig->recv_cq = ibv_create_cq(rig->context, DEPTH, NULL, NULL, 0);
+	rig->wq = ibv_create_wq(rig->context, &wq);
+	require(rig->wq, "creating a WQ");
+	rss.rwq_ind_tbl = rig->table = ibv_create_rwq_ind_table(rig->context, &table);
+	rig->rss = ibv_create_qp_ex(rig->context, &rss);
+	require(rig->rss, "creating an RSS QP");
+	rig->endpoints->rq_id = standin_wq_queue(rig->wq).id;
+}
+
+static bool open_cq(struct rig *rig)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = DEPTH, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
+
+	if (rig->shape.thread_domain) {
+		rig->td = ibv_alloc_td(rig->context, &(struct ibv_td_init_attr){});
+		if (!rig->td)
+			return false;
+		rig->domain = ibv_alloc_parent_domain(
+			rig->context,
+			&(struct ibv_parent_domain_init_attr){ .pd = rig->pd, .td = rig->td });
+		attr.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD;
+		attr.parent_domain = rig->domain;
+	}
+	if (rig->shape.extended || rig->td) {
+		rig->cq_ex = ibv_create_cq_ex(rig->context, &attr);
+		rig->cq = rig->cq_ex ? ibv_cq_ex_to_cq(rig->cq_ex) : NULL;
+	} else {
+		rig->cq = ibv_create_cq(rig->context, DEPTH, NULL, NULL, 0);
+	}
+	rig->recv_cq = rig->cq;
+	return rig->cq;
+}
+
+bool rig_open(struct rig *rig, struct shape shape)
+{
+	shape.qps += !shape.qps;
+	*rig = (struct rig){ .shape = shape, .context = open_device(shape.raw ? "manae_0" : "mana_0") };
+	standin_trap_doorbells(rig->context, false);
+	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
+	rig->domain = rig->pd = ibv_alloc_pd(rig->context);
+	require(rig->endpoints && rig->pd, "allocating a PD");
+	rig->mr = ibv_reg_mr(rig->pd, message, sizeof(message), IBV_ACCESS_LOCAL_WRITE);
+	require(rig->mr, "registering memory");
+	rig->sge = (struct ibv_sge){ (uintptr_t)message, sizeof(message), rig->mr->lkey };
+
+	if (!open_cq(rig))
+		return false;
+	for (int i = 0; i < shape.qps; i++)
+		if (!open_endpoint(rig, &rig->endpoints[i]))
+			return false;
+	if (shape.raw)
+		open_raw_receiver(rig);
+	return true;
+}
+
+void rig_close(struct rig *rig)
+{
+	int err = 0;
+
+	if (rig->rss)
+		err = ibv_destroy_qp(rig->rss) || ibv_destroy_rwq_ind_table(rig->table) ||
+		      ibv_destroy_wq(rig->wq) || ibv_destroy_cq(rig->recv_cq);
+	for (int i = 0; i < rig->shape.qps && rig->endpoints[i].qp; i++)
+		err |= ibv_destroy_qp(rig->endpoints[i].qp);
+	if (rig->cq)
+		err |= ibv_destroy_cq(rig->cq);
+	if (rig->td)
+		err |= ibv_dealloc_pd(rig->domain) || ibv_dealloc_td(rig->td);
+	err |= ibv_dereg_mr(rig->mr) || ibv_dealloc_pd(rig->pd) || ibv_close_device(rig->context);
+	require(!err, "closing");
+	free(rig->endpoints);
+}
+
+void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
+{
+	for (int i = 0; i < ROUND; i++) {
+		bool last = (i + 1) % chain == 0;
+
+		rig->turn[i] = &rig->endpoints[rig->next_turn];
+		rig->next_turn = (rig->next_turn + last) % rig->shape.qps;
+		rig->sends[i] = (struct ibv_send_wr){
+			.wr_id = i,
+			.next = last ? NULL : &rig->sends[i + 1],
+			.sg_list = &rig->sge,
+			.num_sge = 1,
+			.opcode = opcode,
+			.send_flags = IBV_SEND_SIGNALED | (rig->shape.inline_data ? IBV_SEND_INLINE : 0),
+			.wr.rdma = { rig->sge.addr, rig->mr->rkey },
+		};
+		rig->receives[i] = (struct ibv_recv_wr){
+			.wr_id = i,
+			.next = last ? NULL : &rig->receives[i + 1],
+			.sg_list = &rig->sge,
+			.num_sge = 1,
+		};
+	}
+}
+
+/* Each send takes one PSN, counted from 0. */
+void rig_acknowledge(struct rig *rig, bool one_cqe_each)
+{
+	for (int i = 0; i < ROUND; i++) {
+		struct endpoint *end = rig->turn[i];
+		uint32_t psn = end->sends_done++;
+		uint32_t sent[STANDIN_CQE_WORDS] = { CQE_ETHERNET_SENT };
+		uint32_t acked[STANDIN_CQE_WORDS] = { CQE_PSN_REACHED, 0, psn & 0xffffff };
+
+		if (rig->shape.raw)
+			standin_inject_cqe(rig->cq, end->sq_id, true, sent);
+		else if (one_cqe_each || i + 1 == ROUND || rig->turn[i + 1] != end)
+			standin_inject_cqe(rig->cq, end->reads_id, false, acked);
+	}
+}
+
+void rig_deliver(struct rig *rig)
+{
+	for (int i = 0; i < ROUND; i++) {
+		struct endpoint *end = rig->turn[i];
+		uint32_t position = end->receives_done++ * RECEIVE_WQE_BYTES;
+		uint32_t rdma[STANDIN_CQE_WORDS] = { CQE_RECEIVED, MESSAGE_BYTES, 0, 0, position };
+		uint32_t raw[STANDIN_CQE_WORDS] = { CQE_ETHERNET_RECEIVED, 0, MESSAGE_BYTES };
+
+		standin_inject_cqe(rig->recv_cq, end->rq_id, false, rig->shape.raw ? raw : rdma);
+	}
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * QPs on one CQ, with the doorbell page in plain memory. The model never learns of a request: the
+ * benchmark has it write the CQEs that would follow, outside the part that is measured.
+ */
+#ifndef BENCH_RIG_H
+#define BENCH_RIG_H
+
+#include <stdbool.h>
+#include <infiniband/verbs.h>
+
+enum {
+	ROUND = 128, /* requests at a time: as many READs as stock can have outstanding */
+	DEPTH = 256,
+	MESSAGE_BYTES = 64,
+};
+
+struct shape {
+	int qps; /* 0 means 1 */
+	bool extended;
+	bool thread_domain;
+	bool inline_data;
+	bool raw;
+};
+
+struct endpoint {
+	struct ibv_qp *qp;
+	struct ibv_qp_ex *ex;
+	uint32_t sq_id, reads_id, rq_id;
+	uint32_t sends_done, receives_done;
+};
+
+struct rig {
+	struct shape shape;
+	struct ibv_context *context;
+	struct ibv_pd *pd, *domain; /* the same, unless there is a thread domain */
+	struct ibv_td *td;
+	struct ibv_mr *mr;
+	struct ibv_cq *cq;
+	struct ibv_cq_ex *cq_ex;
+	struct endpoint *endpoints;
+	struct endpoint *turn[ROUND]; /* whose each request of this round is */
+	int next_turn;
+
+	/* Raw receives have a queue and a CQ of their own. */
+	struct ibv_cq *recv_cq;
+	struct ibv_wq *wq;
+	struct ibv_rwq_ind_table *table;
+	struct ibv_qp *rss;
+
+	struct ibv_sge sge;
+	struct ibv_send_wr sends[ROUND];
+	struct ibv_recv_wr receives[ROUND];
+	struct ibv_wc completions[ROUND];
+};
+
+/* Ends the program unless `ok`: a figure for work that failed would be worse than none. */
+void require(bool ok, const char *what);
+
+struct ibv_context *open_device(const char *name);
+struct ibv_qp *create_qp(struct rig *rig, uint32_t depth);
+/* Returns false if the provider lacks what the shape needs. */
+bool rig_open(struct rig *rig, struct shape shape);
+void rig_close(struct rig *rig);
+
+/* Hands the round's requests to the QPs in turn, and links them in chains. */
+void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain);
+void rig_acknowledge(struct rig *rig, bool one_cqe_each);
+void rig_deliver(struct rig *rig);
+
+#endif

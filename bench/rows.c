@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "rows.h"
+
+#define WRITE .opcode = IBV_WR_RDMA_WRITE
+#define SEND .opcode = IBV_WR_SEND
+#define READ .opcode = IBV_WR_RDMA_READ
+#define EACH .one_cqe_each = true
+#define QPS(count) .shape.qps = (count)
+#define EXTENDED .shape.extended = true
+#define UNLOCKED .shape.thread_domain = true
+#define RAW .shape.raw = true
+
+const struct row rows[] = {
+	{ "write", POST_SENDS, post_sends, 1, WRITE },
+	{ "send", POST_SENDS, post_sends, 1, SEND },
+	{ "read", POST_SENDS, post_sends, 1, READ },
+	{ "write-32", POST_SENDS, post_sends, 32, WRITE },
+	{ "read-32", POST_SENDS, post_sends, 32, READ },
+	{ "recv", POST_RECEIVES, post_receives, 1, QPS(1) },
+	{ "recv-32", POST_RECEIVES, post_receives, 32, QPS(1) },
+	{ "empty", NO_REQUESTS, poll_nothing, 16, QPS(1) },
+	{ "empty-64qp", NO_REQUESTS, poll_nothing, 16, QPS(64) },
+	{ "acked", POLL_SENDS, poll_sends, 1, WRITE },
+	{ "acked-16", POLL_SENDS, poll_sends, 16, WRITE },
+	{ "each", POLL_SENDS, poll_sends, 1, EACH },
+	{ "each-16", POLL_SENDS, poll_sends, 16, EACH },
+	{ "received", POLL_RECEIVES, poll_receives, 1, QPS(1) },
+	{ "received-16", POLL_RECEIVES, poll_receives, 16, QPS(1) },
+	{ "received-16-64qp", POLL_RECEIVES, poll_receives, 16, QPS(64) },
+
+	{ "ex-write", POST_SENDS, post_sends_ex, 1, WRITE, EXTENDED },
+	{ "ex-read", POST_SENDS, post_sends_ex, 1, READ, EXTENDED },
+	{ "ex-write-32", POST_SENDS, post_sends_ex, 32, WRITE, EXTENDED },
+	{ "ex-empty", NO_REQUESTS, poll_nothing_ex, 1, EXTENDED },
+	{ "ex-acked", POLL_SENDS, poll_all_ex, 1, EXTENDED },
+	{ "ex-acked-16", POLL_SENDS, poll_all_ex, 16, EXTENDED },
+	{ "ex-received", POLL_RECEIVES, poll_all_ex, 1, EXTENDED },
+	{ "ex-received-16", POLL_RECEIVES, poll_all_ex, 16, EXTENDED },
+
+	{ "inline", POST_SENDS, post_sends, 1, SEND, .shape.inline_data = true },
+	{ "td-write", POST_SENDS, post_sends, 1, WRITE, UNLOCKED },
+	{ "td-received", POLL_RECEIVES, poll_receives, 1, UNLOCKED },
+	{ "raw-send", POST_SENDS, post_sends, 1, SEND, RAW },
+	{ "raw-recv", POST_RECEIVES, post_receives, 1, RAW },
+	{ "raw-sent-16", POLL_SENDS, poll_sends, 16, SEND, RAW },
+	{ "raw-received-16", POLL_RECEIVES, poll_receives, 16, RAW },
+
+	{ "write-6400qp", POST_SENDS, post_sends, 1, QPS(6400) },
+	{ "empty-6400qp", NO_REQUESTS, poll_nothing, 16, QPS(6400) },
+	{ "each-6400qp", POLL_SENDS, poll_sends, 1, EACH, QPS(6400) },
+	{ "received-16-6400qp", POLL_RECEIVES, poll_receives, 16, QPS(6400) },
+
+	{ "floor", NO_REQUESTS, floor_lock_free, 1, WRITE },
+	{ "floor-locked", NO_REQUESTS, floor_locked, 1, WRITE },
+	{},
+};

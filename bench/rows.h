@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef BENCH_ROWS_H
+#define BENCH_ROWS_H
+
+#include "work.h"
+
+/* Which step of a request's life a row measures; the benchmark does the others around it. */
+enum step {
+	POST_SENDS,
+	POLL_SENDS,
+	POST_RECEIVES,
+	POLL_RECEIVES,
+	NO_REQUESTS,
+};
+
+struct row {
+	const char *name;
+	enum step step;
+	work_fn *work;
+	int batch;
+	enum ibv_wr_opcode opcode;
+	bool one_cqe_each;
+	struct shape shape;
+};
+
+/* Ends with a row that has no name. */
+extern const struct row rows[];
+
+#endif

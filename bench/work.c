@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <pthread.h>
+
+#include "work.h"
+
+void post_sends(struct rig *rig, int batch)
+{
+	struct ibv_send_wr *bad;
+	int err = 0;
+
+	for (long i = 0; i < ROUND; i += batch)
+		err |= ibv_post_send(rig->turn[i]->qp, &rig->sends[i], &bad);
+	require(!err, "posting sends");
+}
+
+void post_sends_ex(struct rig *rig, int batch)
+{
+	void (*const *build)(struct ibv_qp_ex *, uint32_t, uint64_t);
+	struct ibv_qp_ex *qp = rig->endpoints->ex;
+	const struct ibv_sge sge = rig->sge;
+	int err = 0;
+
+	build = rig->sends->opcode == IBV_WR_RDMA_READ ? &qp->wr_rdma_read : &qp->wr_rdma_write;
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	for (long i = 0; i < ROUND;) {
+		ibv_wr_start(qp);
+		for (long end = i + batch; i < end; i++) {
+			qp->wr_id = i;
+			(*build)(qp, sge.lkey, sge.addr);
+			ibv_wr_set_sge(qp, sge.lkey, sge.addr, sge.length);
+		}
+		err |= ibv_wr_complete(qp);
+	}
+	require(!err, "posting sends");
+}
+
+void post_receives(struct rig *rig, int batch)
+{
+	struct ibv_recv_wr *bad;
+	int err = 0;
+
+	if (rig->wq)
+		for (long i = 0; i < ROUND; i += batch)
+			err |= ibv_post_wq_recv(rig->wq, &rig->receives[i], &bad);
+	else
+		for (long i = 0; i < ROUND; i += batch)
+			err |= ibv_post_recv(rig->turn[i]->qp, &rig->receives[i], &bad);
+	require(!err, "posting receives");
+}
+
+static void poll_all(struct ibv_cq *cq, struct ibv_wc *completions, int batch)
+{
+	int taken = 0;
+
+	for (long i = 0; i < ROUND; i += batch)
+		taken += ibv_poll_cq(cq, batch, &completions[i]);
+	require(taken == ROUND, "polling");
+}
+
+void poll_sends(struct rig *rig, int batch)
+{
+	poll_all(rig->cq, rig->completions, batch);
+}
+
+void poll_receives(struct rig *rig, int batch)
+{
+	poll_all(rig->recv_cq, rig->completions, batch);
+}
+
+void poll_all_ex(struct rig *rig, int batch)
+{
+	struct ibv_poll_cq_attr attr = {};
+	struct ibv_cq_ex *cq = rig->cq_ex;
+	int err = 0;
+
+	for (struct ibv_wc *wc = rig->completions; wc != rig->completions + ROUND;) {
+		const struct ibv_wc *end = wc + batch;
+
+		err |= ibv_start_poll(cq, &attr);
+		for (;;) {
+			wc->wr_id = cq->wr_id;
+			wc->status = cq->status;
+			if (++wc == end)
+				break;
+			err |= ibv_next_poll(cq);
+		}
+		ibv_end_poll(cq);
+	}
+	require(!err, "polling");
+}
+
+void poll_nothing(struct rig *rig, int batch)
+{
+	int taken = 0;
+
+	for (int i = 0; i < ROUND; i++)
+		taken |= ibv_poll_cq(rig->cq, batch, rig->completions);
+	require(!taken, "polling an empty CQ");
+}
+
+void poll_nothing_ex(struct rig *rig, int batch)
+{
+	struct ibv_poll_cq_attr attr = {};
+	int other = 0;
+
+	for (int i = 0; i < ROUND; i++)
+		other |= ibv_start_poll(rig->cq_ex, &attr) ^ ENOENT;
+	require(!other, "polling an empty CQ");
+}
+
+/* The least that a post could be: the eight words of a WQE and a doorbell, with no check. */
+static inline void write_wqe_and_doorbell(const struct ibv_send_wr *wr, uint64_t index)
+{
+	static volatile uint64_t ring[DEPTH][8] __attribute__((aligned(64)));
+	static volatile uint64_t doorbell;
+	volatile uint64_t *wqe = ring[index % DEPTH];
+
+	wqe[0] = wr->opcode;
+	wqe[1] = index;
+	wqe[2] = wr->wr.rdma.remote_addr;
+	wqe[3] = wr->wr.rdma.rkey;
+	wqe[4] = wr->sg_list->addr;
+	wqe[5] = (uint64_t)wr->sg_list->length << 32 | wr->sg_list->lkey;
+	wqe[6] = 0;
+	wqe[7] = 0;
+	doorbell = index;
+	(void)&doorbell;
+}
+
+void floor_lock_free(struct rig *rig, int batch)
+{
+	for (long i = 0; i < ROUND; i++)
+		write_wqe_and_doorbell(&rig->sends[i], i);
+}
+
+void floor_locked(struct rig *rig, int batch)
+{
+	pthread_spinlock_t lock;
+
+	pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+	for (long i = 0; i < ROUND; i++) {
+		pthread_spin_lock(&lock);
+		write_wqe_and_doorbell(&rig->sends[i], i);
+		pthread_spin_unlock(&lock);
+	}
+	pthread_spin_destroy(&lock);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The loops that are measured. Each does a round of requests, `batch` to a call. */
+#ifndef BENCH_WORK_H
+#define BENCH_WORK_H
+
+#include "rig.h"
+
+typedef void work_fn(struct rig *rig, int batch);
+
+work_fn post_sends, post_sends_ex, post_receives;
+work_fn poll_sends, poll_receives, poll_all_ex;
+work_fn poll_nothing, poll_nothing_ex;
+work_fn floor_lock_free, floor_locked;
+
+#endif
