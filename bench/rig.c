@@ -65,7 +65,9 @@ static bool connect_to_itself(struct ibv_qp *qp)
 		.dest_qp_num = qp->qp_num,
 		.max_rd_atomic = 1,
 		.max_dest_rd_atomic = 1,
-		.ah_attr = { .is_global = 1, .port_num = 1, .grh = { .sgid_index = 1, .hop_limit = 1 } },
+		.ah_attr = { .is_global = 1,
+			     .port_num = 1,
+			     .grh = { .sgid_index = 1, .hop_limit = 1 } },
 	};
 	int err = ibv_query_gid(qp->context, 1, 1, &attr.ah_attr.grh.dgid);
 
@@ -115,7 +117,8 @@ static void open_raw_receiver(struct rig *rig)
 	struct ibv_rwq_ind_table_init_attr table = { .ind_tbl = &rig->wq };
 	struct ibv_qp_init_attr_ex rss = {
 		.qp_type = IBV_QPT_RAW_PACKET,
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
+		.comp_mask =
+			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
 		.pd = rig->pd,
 		.rx_hash_conf.rx_hash_function = IBV_RX_HASH_FUNC_TOEPLITZ,
 	};
@@ -156,7 +159,8 @@ static bool open_cq(struct rig *rig)
 bool rig_open(struct rig *rig, struct shape shape)
 {
 	shape.qps += !shape.qps;
-	*rig = (struct rig){ .shape = shape, .context = open_device(shape.raw ? "manae_0" : "mana_0") };
+	*rig = (struct rig){ .shape = shape,
+			     .context = open_device(shape.raw ? "manae_0" : "mana_0") };
 	standin_trap_doorbells(rig->context, false);
 	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
 	rig->domain = rig->pd = ibv_alloc_pd(rig->context);
@@ -206,7 +210,8 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 			.sg_list = &rig->sge,
 			.num_sge = 1,
 			.opcode = opcode,
-			.send_flags = IBV_SEND_SIGNALED | (rig->shape.inline_data ? IBV_SEND_INLINE : 0),
+			.send_flags =
+				IBV_SEND_SIGNALED | (rig->shape.inline_data ? IBV_SEND_INLINE : 0),
 			.wr.rdma = { rig->sge.addr, rig->mr->rkey },
 		};
 		rig->receives[i] = (struct ibv_recv_wr){

@@ -28,6 +28,7 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   raw_poll.c
   raw_qp.c
   raw_send.c
+  rdma_cqe.c
   rdma_errors.c
   rdma_qp.c
   rdma_qp_state.c

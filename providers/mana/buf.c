@@ -98,7 +98,7 @@ void *mana_alloc_object(size_t bytes)
 {
 	void *object;
 
-	if (posix_memalign(&object, MANA_CACHE_LINE, bytes))
+	if (posix_memalign(&object, MANA_CACHE_LINE, align(bytes, MANA_CACHE_LINE)))
 		return NULL;
 	return memset(object, 0, bytes);
 }

@@ -30,7 +30,7 @@ int mana_buf_alloc(struct mana_buf *buf, struct mana_context *context,
 		   enum mana_resource resource, size_t bytes);
 void mana_buf_free(struct mana_buf *buf);
 
-/* Zeroed, and aligned so that an object's posters and pollers can keep to their own lines. */
+/* Zeroed, and in cache lines of its own, for what the data path writes to. */
 void *mana_alloc_object(size_t bytes);
 
 #endif

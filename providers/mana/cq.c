@@ -81,9 +81,9 @@ static int init_ring(struct mana_cq *cq, struct mana_context *context,
 
 	cq->cqes = cq->buf.address;
 	cq->mask = entries - 1;
-	cq->lap_shift = GDMA_CQE_OWNER_SHIFT - ilog32(cq->mask);
+	cq->lap_factor = GDMA_CQE_OWNER_ONE / entries;
 	cq->head = cq->fenced = cq->rearmed = entries;
-	cq->rung = cq->parked = entries - 1;
+	cq->rung = entries - 1;
 	return err;
 }
 

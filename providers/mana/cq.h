@@ -9,6 +9,8 @@
 #define MANA_CQ_LOOKAHEAD 16
 /* An armed CQ must be rung within 8 laps; the adapter can be one ahead of the poller. */
 #define MANA_CQ_KEEPALIVE_LAPS 4
+/* One load fence serves this many CQEs at most. */
+#define MANA_CQ_FENCE_SPAN 32
 
 /* The vendor_err of a flush; the adapter's own codes end at 0x3ff. */
 #define MANA_VENDOR_FLUSHED 0xfff
@@ -26,15 +28,15 @@ struct mana_cq {
 	/* All that an empty poll reads */
 	alignas(MANA_CACHE_LINE) struct gdma_cqe *cqes;
 	uint32_t mask;
-	uint32_t lap_shift;	/* brings an index's lap up to the owner bits */
+	uint32_t lap_factor;	/* brings an index's lap up to the owner bits */
 	_Atomic(uint32_t) head; /* stays on a CQE until it has given all its completions */
 	atomic_uint attention;
 
 	struct mana_lock lock;
 	uint32_t fenced;  /* CQEs before it were seen ahead of a load fence */
 	uint32_t rearmed; /* PSN CQEs before it have had their PSN armed again */
-	uint32_t parked;  /* the CQE that last gave only some of its completions */
 	bool ethernet;
+	struct mana_sq *draining;     /* the CQE at head has more of its completions to give */
 	struct mana_sq *owes_psn_arm; /* put off, so that a run of CQEs rings once */
 	struct mana_qp_map by_rq;
 	struct mana_qp_map by_sq;
@@ -96,9 +98,8 @@ enum mana_cqe_age {
 
 MANA_INLINE uint32_t mana_cqe_age(const struct mana_cq *cq, uint32_t index, uint32_t trailer)
 {
-	return ((trailer >> GDMA_CQE_OWNER_SHIFT) -
-		((index << cq->lap_shift) >> GDMA_CQE_OWNER_SHIFT)) %
-	       GDMA_CQ_LAPS;
+	/* With the low bits set, the subtraction borrows nothing from the owner bits. */
+	return ((trailer | (GDMA_CQE_OWNER_ONE - 1)) - index * cq->lap_factor) / GDMA_CQE_OWNER_ONE;
 }
 
 MANA_INLINE uint32_t mana_cq_age_at(const struct mana_cq *cq, uint32_t index)
@@ -111,9 +112,15 @@ MANA_INLINE struct mana_qp *mana_cq_find_qp(const struct mana_cq *cq, uint32_t t
 	return mana_qp_map_find(trailer & GDMA_CQE_FROM_SQ ? &cq->by_sq : &cq->by_rq, trailer);
 }
 
-MANA_INLINE uint32_t mana_cq_keepalive_due(const struct mana_cq *cq)
+MANA_INLINE bool mana_cq_needs_keepalive(const struct mana_cq *cq, uint32_t head)
 {
-	return load_relaxed(&cq->rung) + MANA_CQ_KEEPALIVE_LAPS * (cq->mask + 1);
+	return is_before(load_relaxed(&cq->rung) + MANA_CQ_KEEPALIVE_LAPS * (cq->mask + 1),
+			 head + MANA_CQ_FENCE_SPAN);
+}
+
+static inline bool mana_cq_has_overrun(const struct mana_cq *cq)
+{
+	return load_relaxed(&cq->attention) & MANA_CQ_OVERRUN;
 }
 
 /* Needs no lock: a poller raises `attention` before it moves `head` past the cause. */
@@ -168,11 +175,13 @@ void mana_cq_wake(struct mana_cq *cq);
 /* poll.c, poll_ex.c and the decoders. But for mana_poll_cq(), each needs the CQ's lock. */
 int mana_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc);
 void mana_cq_set_ex_ops(struct ibv_cq_ex *cq);
-int mana_cq_take_slowly(struct mana_cq *cq, int max, struct ibv_wc *wc, int taken);
+struct ibv_wc *mana_cq_take_slowly(struct mana_cq *cq, struct ibv_wc *wc, const struct ibv_wc *end);
 uint32_t mana_cq_producer(struct mana_cq *cq, uint32_t most);
 void mana_cq_declare_overrun(struct mana_cq *cq);
-int mana_cq_take_raw(struct mana_cq *cq, int max, struct ibv_wc *wc);
-int mana_cq_take_flushed(struct mana_cq *cq, int max, struct ibv_wc *wc);
+struct ibv_wc *mana_cq_take_raw(struct mana_cq *cq, struct ibv_wc *wc, const struct ibv_wc *end);
+struct ibv_wc *mana_cq_take_flushed(struct mana_cq *cq, struct ibv_wc *wc,
+				    const struct ibv_wc *end);
+void mana_cq_restart_flushes(struct mana_cq *cq);
 enum ibv_wc_status mana_status_of(uint32_t vendor_error);
 
 #endif

@@ -5,9 +5,11 @@
 uint32_t mana_cq_producer(struct mana_cq *cq, uint32_t most)
 {
 	uint32_t limit = load_relaxed(&cq->head) + most;
+	uint32_t found = 1;
 
-	if (is_before(cq->fenced, limit))
-		mana_cq_fence_up_to(cq, cq->fenced, limit);
+	for (; found && is_before(cq->fenced, limit); cq->fenced += found)
+		found = mana_cq_count_new(cq, cq->fenced, limit - cq->fenced);
+	udma_from_device_barrier();
 	return cq->fenced;
 }
 

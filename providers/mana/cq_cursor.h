@@ -6,38 +6,38 @@
 #include "cq.h"
 #include "doorbell.h"
 
-#define MANA_CQ_FENCE_SPAN 32
-
-/* Moves `fenced` past the new CQEs before `limit`. The payloads were written before the owners. */
-MANA_INLINE void mana_cq_fence_up_to(struct mana_cq *cq, uint32_t index, uint32_t limit)
+/* Counts the new CQEs from `index`, up to `most` and not past the ring's end. */
+MANA_INLINE uint32_t mana_cq_count_new(const struct mana_cq *cq, uint32_t index, uint32_t most)
 {
-	while (index != limit && mana_cq_age_at(cq, index) == MANA_CQE_NEW)
-		index++;
-	udma_from_device_barrier();
-	cq->fenced = index;
+	const struct gdma_cqe *first = mana_cqe_at(cq, index), *cqe = first;
+	const struct gdma_cqe *end = first + min(most, cq->mask + 1 - (index & cq->mask));
+	uint32_t owner = index * cq->lap_factor;
+
+	while (cqe != end && (mana_cqe_trailer(cqe) ^ owner) < GDMA_CQE_OWNER_ONE)
+		cqe++;
+	return cqe - first;
 }
 
-/* Whether the CQE at `index` is there to be read; if so, gives its trailer. */
-MANA_INLINE bool mana_cq_peek(struct mana_cq *cq, uint32_t index, uint32_t *trailer)
+/*
+ * Whether there is a CQE at `index`. If so, it and those up to `fenced` may be read. An overrun
+ * strikes the oldest CQE first, so checking that one again vouches for those seen before.
+ */
+MANA_INLINE bool mana_cq_peek(struct mana_cq *cq, uint32_t index)
 {
-	uint32_t age;
+	uint32_t age = mana_cq_age_at(cq, index);
 
-	/* Even a CQE that was seen before is judged anew: an overrun may have replaced it. */
-	*trailer = mana_cqe_trailer(mana_cqe_at(cq, index));
-	age = mana_cqe_age(cq, index, *trailer);
 	if (age != MANA_CQE_NEW) {
 		if (unlikely(age != MANA_CQE_AWAITED))
 			mana_cq_declare_overrun(cq);
 		return false;
 	}
 	if (index == cq->fenced) {
-		int32_t span = mana_cq_keepalive_due(cq) - index;
-
-		if (unlikely(span <= 0))
+		if (unlikely(mana_cq_needs_keepalive(cq, index)))
 			mana_cq_keep_alive(cq, index);
-		if (likely(span <= 0 || span > MANA_CQ_FENCE_SPAN))
-			span = MANA_CQ_FENCE_SPAN;
-		mana_cq_fence_up_to(cq, index + 1, index + span);
+		cq->rearmed = index;
+		cq->fenced = index + 1 + mana_cq_count_new(cq, index + 1, MANA_CQ_FENCE_SPAN - 1);
+		/* The adapter wrote each payload before its owner bits: read them in that order. */
+		udma_from_device_barrier();
 	}
 	return true;
 }

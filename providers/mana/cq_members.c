@@ -3,10 +3,17 @@
 #include "cq.h"
 #include "qp.h"
 
+static bool is_error(const struct gdma_cqe *cqe)
+{
+	if (mana_cqe_type(cqe) == RDMA_CQE_UC_SENT)
+		return mana_cqe_word(cqe, RDMA_CQE_HEADER) & RDMA_CQE_UC_VENDOR_ERROR;
+	return mana_cqe_type(cqe) == RDMA_CQE_ERROR;
+}
+
 /* Software may rewrite a CQE that it has not consumed, if the owner bits stay. */
 static void move_cqe(struct gdma_cqe *to, const struct gdma_cqe *from)
 {
-	uint32_t owner_bits = ~0U << GDMA_CQE_OWNER_SHIFT;
+	uint32_t owner_bits = ~(GDMA_CQE_OWNER_ONE - 1);
 
 	memcpy(to->word, from->word, sizeof(to->word));
 	store_relaxed(&to->trailer, htole32((mana_cqe_trailer(to) & owner_bits) |
@@ -27,15 +34,20 @@ bool mana_cq_purge(struct mana_cq *cq, struct mana_qp *qp)
 		struct gdma_cqe *cqe = mana_cqe_at(cq, --index);
 
 		if (mana_cq_find_qp(cq, mana_cqe_trailer(cqe)) == qp)
-			had_error |= mana_cqe_type(cqe) == RDMA_CQE_ERROR;
+			had_error |= is_error(cqe);
 		else if (--kept != index)
 			move_cqe(mana_cqe_at(cq, kept), cqe);
 	}
+	if (cq->owes_psn_arm == &qp->sq)
+		cq->owes_psn_arm = NULL;
 	if (kept != head) {
 		cq->rearmed = kept;
+		cq->draining =
+			NULL; /* if its CQE is still there, reading that again does no harm */
 		store_release(&cq->head, kept);
-		mana_cq_keep_alive(cq, kept);
+		mana_cq_restart_flushes(cq);
 	}
+	mana_cq_keep_alive(cq, kept);
 	return had_error;
 }
 

@@ -73,18 +73,24 @@ static bool arm_psns_ahead(struct mana_cq *cq)
 	uint32_t head = load_relaxed(&cq->head);
 	uint32_t end = mana_cq_producer(cq, MANA_CQ_LOOKAHEAD + 1);
 
+	if (is_before(cq->rearmed, head))
+		cq->rearmed = head;
 	if (end - head > MANA_CQ_LOOKAHEAD)
 		return false;
-	for (uint32_t index = head; index != end; index++) {
+	for (uint32_t index = cq->rearmed; index != end; index++) {
 		const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
 		struct mana_qp *qp = mana_cq_find_qp(cq, mana_cqe_trailer(cqe));
 
-		if (qp && !is_before(index, cq->rearmed) &&
-		    mana_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
-		    load_acquire(&qp->sq.queue.accepts_from) == cq)
-			mana_sq_arm_psn(&qp->sq, mana_sq_acked_by(&qp->sq, cqe));
+		if (mana_cqe_type(cqe) == RDMA_CQE_ERROR)
+			return false;
+		if (qp && mana_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
+		    !(mana_cqe_trailer(cqe) & GDMA_CQE_FROM_SQ) &&
+		    mana_takes_psn_cqes(cq, &qp->sq)) {
+			mana_sq_read_psn_cqe(&qp->sq, cqe);
+			mana_sq_arm_psn(&qp->sq);
+		}
+		cq->rearmed = index + 1;
 	}
-	cq->rearmed = end;
 	return true;
 }
 
@@ -96,8 +102,7 @@ static bool prepare_to_arm(struct mana_cq *cq)
 	/* Never wait: the holder may be this thread, inside ibv_start_poll(). */
 	if (!mana_trylock(&cq->lock))
 		return !mana_cq_is_idle(cq);
-	due = !cq->ethernet && !arm_psns_ahead(cq);
-	due |= cq->parked == load_relaxed(&cq->head) && is_produced(cq, cq->parked);
+	due = cq->ethernet ? cq->packets_taken != 0 : !arm_psns_ahead(cq) || cq->draining;
 	mana_unlock(&cq->lock);
 	return due;
 }
@@ -144,7 +149,7 @@ void mana_cq_wake(struct mana_cq *cq)
 void mana_cq_keep_alive(struct mana_cq *cq, uint32_t head)
 {
 	mana_lock(&cq->notify_lock);
-	if (!is_before(head, mana_cq_keepalive_due(cq))) {
+	if (mana_cq_needs_keepalive(cq, head)) {
 		cq->wants_event = false;
 		ring(cq, head - 1, 0);
 	}

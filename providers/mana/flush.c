@@ -62,9 +62,19 @@ void mana_queue_cancel_flush(struct mana_queue *queue)
 	mana_unlock(&queue->cq->notify_lock);
 }
 
+void mana_queue_silence(struct mana_queue *queue)
+{
+	uint32_t posted = load_acquire(&queue->posted);
+
+	if (atomic_load(&queue->mode) == MANA_QUEUE_FLUSHING)
+		return;
+	atomic_store(&queue->silenced_at, posted);
+	atomic_store(&queue->mode, MANA_QUEUE_FLUSHING);
+}
+
 void mana_queue_fail(struct mana_queue *queue)
 {
-	atomic_store(&queue->mode, MANA_QUEUE_FLUSHING);
+	mana_queue_silence(queue);
 	mana_lock(&queue->cq->notify_lock);
 	queue->adapter_finishes = false;
 	enlist(queue);
@@ -97,6 +107,18 @@ static bool cqes_are_taken(struct mana_cq *cq, struct mana_queue *queue)
 	return true;
 }
 
+/* For when CQEs have moved to other indices */
+void mana_cq_restart_flushes(struct mana_cq *cq)
+{
+	struct mana_queue *queue;
+
+	mana_lock(&cq->notify_lock);
+	list_for_each(&cq->flushing, queue, flush_link)
+		if (queue->flush_step == MANA_FLUSH_AWAITS_CQES)
+			queue->flush_step = MANA_FLUSH_NEW;
+	mana_unlock(&cq->notify_lock);
+}
+
 /* Returns false if the oldest request was one that gives no completion. */
 static bool fail_oldest(struct mana_queue *queue, uint32_t vendor_error, struct ibv_wc *wc)
 {
@@ -110,6 +132,7 @@ static bool fail_oldest(struct mana_queue *queue, uint32_t vendor_error, struct 
 		mana_complete_send(wc, sq, slot);
 		wc->byte_len = 0;
 		visible = !mana_sq_forgets_oldest(sq);
+		sq->acked = index + 1;
 		store_relaxed(&queue->retired_psn, slot->end_psn);
 	} else {
 		struct mana_rq *rq = to_mana_rq(queue);
@@ -134,14 +157,13 @@ static void find_culprit(struct mana_queue *queue, struct ibv_wc **wc, const str
 
 	if (failure.names_psn) {
 		struct mana_sq *sq = to_mana_sq(queue);
-		uint32_t psn;
 
-		if (mana_sq_widen_psn(sq, failure.psn, &psn))
-			sq->acked_psn = psn;
-		if (!mana_sq_take_acked(sq, wc, end))
-			return;
+		mana_sq_acknowledge(sq, failure.psn);
+		if (mana_sq_has_acked(sq))
+			*wc = mana_sq_take_acked(sq, *wc, end);
 	}
-	if (failure.reported && !is_empty(queue)) {
+	if (failure.reported &&
+	    is_before(load_relaxed(&queue->retired), atomic_load(&queue->silenced_at))) {
 		if (*wc == end)
 			return;
 		*wc += fail_oldest(queue, failure.vendor_error, *wc);
@@ -149,11 +171,15 @@ static void find_culprit(struct mana_queue *queue, struct ibv_wc **wc, const str
 	queue->flush_step = MANA_FLUSH_THE_REST;
 }
 
-int mana_cq_take_flushed(struct mana_cq *cq, int max, struct ibv_wc *first)
+struct ibv_wc *mana_cq_take_flushed(struct mana_cq *cq, struct ibv_wc *wc, const struct ibv_wc *end)
 {
-	const struct ibv_wc *end = first + max;
 	struct mana_queue *queue, *next;
-	struct ibv_wc *wc = first;
+
+	if (wc == end || load_relaxed(&cq->attention) != MANA_CQ_FLUSHING)
+		return wc;
+	/* Finding the producer moves `fenced`, and so skips the check that a poll makes there. */
+	if (mana_cq_needs_keepalive(cq, load_relaxed(&cq->head)))
+		mana_cq_keep_alive(cq, load_relaxed(&cq->head));
 
 	mana_lock(&cq->notify_lock);
 	list_for_each_safe(&cq->flushing, queue, next, flush_link) {
@@ -168,5 +194,5 @@ int mana_cq_take_flushed(struct mana_cq *cq, int max, struct ibv_wc *first)
 			delist(queue);
 	}
 	mana_unlock(&cq->notify_lock);
-	return wc - first;
+	return wc;
 }

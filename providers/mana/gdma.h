@@ -65,7 +65,7 @@ enum rdma_wqe_operation {
 };
 
 #define RDMA_SEQUENCE_MASK 0xffffffU
-#define RDMA_PSN_WINDOW (1U << 23) /* beyond it, PSNs can no longer be ordered */
+#define RDMA_MAX_OUTSTANDING_PSNS ((1U << 23) - 1) /* more could not be ordered */
 
 /* Follows an RC send ring, and tells the adapter which WQEs it may retransmit. */
 struct rdma_trailer {
@@ -102,7 +102,7 @@ static_assert(sizeof(struct gdma_cqe) == 64, "the adapter steps through a CQ 64 
 
 #define GDMA_CQE_QUEUE_ID 0xffffffU
 #define GDMA_CQE_FROM_SQ (1U << 24)
-#define GDMA_CQE_OWNER_SHIFT 29
+#define GDMA_CQE_OWNER_ONE (1U << 29) /* the owner bits are the top three */
 #define GDMA_CQ_LAPS 8
 #define GDMA_NO_QUEUE_ID 0xffffffffU
 #define RDMA_QUEUE_SUBTYPE 3U /* the low bits, in which one QP's queue ids differ */

@@ -2,30 +2,49 @@
 /* The extended polling API. The CQ's lock is held from a successful start to the end. */
 #include "rdma_cqe.h"
 
-static int next_poll(struct ibv_cq_ex *cq_ex)
+MANA_INLINE int show_current(struct mana_cq *cq)
 {
-	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
-	int taken = mana_cq_take(cq, 1, &cq->current);
-
-	if (unlikely(taken != 1)) {
-		/* The caller may wait for more without ending the batch. */
-		mana_cq_pay_psn_arm(cq);
-		return taken ? -taken : ENOENT;
-	}
-	cq_ex->wr_id = cq->current.wr_id;
-	cq_ex->status = cq->current.status;
+	cq->verbs.cq_ex.wr_id = cq->current.wr_id;
+	cq->verbs.cq_ex.status = cq->current.status;
 	return 0;
 }
 
-static MANA_OUTLINE int start_under_lock(struct mana_cq *cq)
+/* A start that finds nothing is followed by no end, so it releases the lock. */
+static MANA_OUTLINE int next_from_ring(struct mana_cq *cq, bool starting)
 {
 	int err;
 
-	mana_lock(&cq->lock);
-	err = next_poll(&cq->verbs.cq_ex);
-	if (err)
+	if (likely(mana_cq_take(cq, &cq->current, &cq->current + 1) != &cq->current))
+		return show_current(cq);
+	/* The caller may wait for more without ending the batch. */
+	mana_cq_pay_psn_arm(cq);
+	err = mana_cq_has_overrun(cq) ? EOVERFLOW : ENOENT;
+	if (starting)
 		mana_unlock(&cq->lock);
 	return err;
+}
+
+MANA_INLINE int next(struct mana_cq *cq, bool starting)
+{
+	if (cq->draining && mana_cq_drain(cq, &cq->current, &cq->current + 1) != &cq->current)
+		return show_current(cq);
+	return next_from_ring(cq, starting);
+}
+
+static int next_poll(struct ibv_cq_ex *cq)
+{
+	return next(ex_to_mana_cq(cq), false);
+}
+
+static MANA_OUTLINE int start_locked(struct mana_cq *cq)
+{
+	return next(cq, true);
+}
+
+static MANA_COLD int wait_and_start(struct mana_cq *cq)
+{
+	mana_lock_wait(&cq->lock);
+	return start_locked(cq);
 }
 
 static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
@@ -36,7 +55,7 @@ static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
 		return EINVAL;
 	if (mana_cq_is_idle(cq))
 		return ENOENT;
-	return start_under_lock(cq);
+	return mana_trylock(&cq->lock) ? start_locked(cq) : wait_and_start(cq);
 }
 
 static void end_poll(struct ibv_cq_ex *cq_ex)

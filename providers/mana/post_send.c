@@ -14,7 +14,7 @@ static int stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr)
 	return mana_stage_inline(qp, wr, pieces, wr->num_sge);
 }
 
-static int stage(struct mana_qp *qp, const struct ibv_send_wr *wr)
+static MANA_OUTLINE int stage(struct mana_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct mana_queue *queue = &qp->sq.queue;
 
@@ -27,40 +27,49 @@ static int stage(struct mana_qp *qp, const struct ibv_send_wr *wr)
 	return mana_stage_send(qp, wr, wr->sg_list, wr->num_sge);
 }
 
+MANA_INLINE bool try_stage(struct mana_sq *sq, const struct ibv_send_wr *wr)
+{
+	return likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE)) &&
+	       mana_try_stage_rdma(sq, wr, wr->sg_list);
+}
+
 /* Posts any chain, or says why not. It releases the lock. */
-static MANA_OUTLINE int post_rest(struct mana_qp *qp, struct ibv_send_wr *wr,
-				  struct ibv_send_wr **bad_wr)
+static MANA_OUTLINE int post_chain(struct mana_qp *qp, struct ibv_send_wr *wr,
+				   struct ibv_send_wr **bad_wr)
 {
 	int err = 0;
 
 	for (; wr; wr = wr->next) {
+		if (likely(try_stage(&qp->sq, wr)))
+			continue;
 		err = stage(qp, wr);
 		if (err) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	mana_sq_commit(&qp->sq);
-	mana_unlock(&qp->sq.queue.lock);
+	if (mana_sq_has_staged(&qp->sq))
+		mana_sq_commit(&qp->sq);
+	else
+		mana_unlock(&qp->sq.queue.lock);
 	return err;
 }
 
+static MANA_COLD int wait_and_post(struct mana_qp *qp, struct ibv_send_wr *wr,
+				   struct ibv_send_wr **bad_wr)
+{
+	mana_lock_wait(&qp->sq.queue.lock);
+	return post_chain(qp, wr, bad_wr);
+}
+
+/* Every call here is a tail call, which spares a lone request the saving of registers. */
 int mana_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
-	struct mana_sq *sq = &qp->sq;
 
-	mana_lock(&sq->queue.lock);
-	if (unlikely(!wr || qp->kind != MANA_QP_RDMA ||
-		     load_relaxed(&sq->queue.mode) == MANA_QUEUE_CLOSED))
-		return post_rest(qp, wr, bad_wr);
-	do {
-		if (unlikely(wr->num_sge != 1 || (wr->send_flags & IBV_SEND_INLINE) ||
-			     !mana_try_stage_rdma(sq, wr, wr->sg_list)))
-			return post_rest(qp, wr, bad_wr);
-		wr = wr->next;
-	} while (wr);
-	mana_sq_commit(sq);
-	mana_unlock(&sq->queue.lock);
-	return 0;
+	if (!mana_trylock(&qp->sq.queue.lock))
+		return wait_and_post(qp, wr, bad_wr);
+	if (wr && !wr->next && try_stage(&qp->sq, wr))
+		return mana_sq_commit(&qp->sq);
+	return post_chain(qp, wr, bad_wr);
 }

@@ -160,20 +160,26 @@ static void abort_batch(struct ibv_qp_ex *qp_ex)
 	mana_unlock(&sq->queue.lock);
 }
 
-static int complete_batch(struct ibv_qp_ex *qp_ex)
+static MANA_OUTLINE int complete_any_batch(struct ibv_qp_ex *qp_ex)
 {
 	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
 	int err;
 
 	close_request(qp);
 	err = qp->batch.error;
-	if (unlikely(err)) {
-		abort_batch(qp_ex);
-		return err;
-	}
-	mana_sq_commit(&qp->sq);
-	mana_unlock(&qp->sq.queue.lock);
-	return 0;
+	if (!err && mana_sq_has_staged(&qp->sq))
+		return mana_sq_commit(&qp->sq);
+	abort_batch(qp_ex);
+	return err;
+}
+
+static int complete_batch(struct ibv_qp_ex *qp_ex)
+{
+	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
+
+	if (unlikely(qp->batch.awaits_data || qp->batch.error || !mana_sq_has_staged(&qp->sq)))
+		return complete_any_batch(qp_ex);
+	return mana_sq_commit(&qp->sq);
 }
 
 /* No QP can be created with these, but calling one must not be a NULL call. */

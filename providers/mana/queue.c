@@ -15,7 +15,7 @@ static void *init_queue(struct mana_queue *queue, struct ibv_pd *pd, struct ibv_
 	queue->max_sges = max(sges, 1U);
 	queue->doorbells = to_mana_context(pd->context)->doorbells;
 	queue->cq = to_mana_cq(cq);
-	return calloc(slots, slot_bytes);
+	return mana_alloc_object(slots * slot_bytes);
 }
 
 int mana_sq_init(struct mana_sq *sq, struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth,
@@ -40,7 +40,8 @@ int mana_rq_init(struct mana_rq *rq, struct ibv_pd *pd, struct ibv_cq *cq, uint3
 void mana_sq_set_mtu(struct mana_sq *sq, enum ibv_mtu mtu)
 {
 	sq->mtu_shift = 7 + mtu;
-	sq->mtu_header = FIELD_PREP(GDMA_WQE_SEGMENT_BYTES, 1U << sq->mtu_shift);
+	sq->mtu = 1U << sq->mtu_shift;
+	sq->mtu_header = FIELD_PREP(GDMA_WQE_SEGMENT_BYTES, sq->mtu);
 }
 
 /* A queue that has failed meanwhile stays failed. */

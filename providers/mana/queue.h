@@ -63,6 +63,7 @@ struct mana_queue {
 	_Atomic(struct mana_cq *) accepts_from; /* `cq` while its CQEs count, else NULL */
 	struct mana_cq *cq;
 	_Atomic(struct mana_failure) failure;
+	_Atomic(uint32_t) silenced_at; /* the adapter saw no request from this one on */
 	enum mana_flush_step flush_step;
 	uint32_t flush_after;
 	bool is_send;
@@ -74,10 +75,21 @@ struct mana_queue {
 	struct list_node flush_link;
 };
 
+/* Software keeps a PSN where a WQE has it, in the top 24 bits, so that it wraps by itself. */
+MANA_INLINE uint32_t mana_psn(uint32_t packets)
+{
+	return packets << RDMA_WQE_PSN_SHIFT;
+}
+
+MANA_INLINE uint32_t mana_psn_number(uint32_t psn)
+{
+	return psn >> RDMA_WQE_PSN_SHIFT;
+}
+
 struct mana_send_slot {
 	uint64_t wr_id;
 	union {
-		uint32_t end_psn;	 /* runs freely, like every PSN that software keeps */
+		uint32_t end_psn;
 		uint32_t start_position; /* a raw send has no PSNs */
 	};
 	uint32_t end_position;
@@ -93,6 +105,7 @@ struct mana_sq {
 
 	/* The posters' */
 	uint32_t psn;
+	uint32_t credits; /* one-packet requests known to fit; 0 unless an RC or UC queue is open */
 	uint32_t newest_position;
 	struct mana_ring reads; /* the requester RQ, with the destinations of READs */
 	uint32_t reads_rung;
@@ -100,6 +113,7 @@ struct mana_sq {
 	/* Seldom or never changed */
 	uint32_t reads_id;
 	uint32_t forced_flags;
+	uint32_t mtu;
 	uint32_t mtu_shift;
 	uint32_t max_bytes;
 	uint32_t max_inline;
@@ -107,6 +121,7 @@ struct mana_sq {
 
 	/* The pollers' */
 	alignas(MANA_CACHE_LINE) uint32_t acked_psn; /* the first that is not acknowledged */
+	uint32_t acked; /* the requests from `retired` to here wait to be reported */
 	uint32_t retired_position;
 	uint32_t forgotten; /* raw only: how many of the oldest were posted before a RESET */
 	bool arms_psn;	    /* RC only, and never while the kernel resets or destroys the QP */
@@ -172,6 +187,8 @@ MANA_INLINE bool mana_sq_forgets_oldest(struct mana_sq *sq)
 	return true;
 }
 
+/* Stops the doorbells. mana_queue_fail() must follow. */
+void mana_queue_silence(struct mana_queue *queue);
 /* Sends the queue's requests to the flush, for good, and wakes whoever sleeps on them. */
 void mana_queue_fail(struct mana_queue *queue);
 /* The same, but the adapter still completes those that it has. Needs the queue's lock. */

@@ -73,36 +73,31 @@ static bool take_received(struct mana_cq *cq, struct mana_rq *rq, const struct g
 	return true;
 }
 
-static bool take_cqe(struct mana_cq *cq, const struct gdma_cqe *cqe, uint32_t trailer,
-		     struct ibv_wc **wc, const struct ibv_wc *end)
+static bool take_cqe(struct mana_cq *cq, const struct gdma_cqe *cqe, struct ibv_wc **wc,
+		     const struct ibv_wc *end)
 {
 	uint32_t type = FIELD_GET(ETH_CQE_TYPE, mana_cqe_word(cqe, ETH_CQE_HEADER));
 	struct mana_queue *queue = cq->raw_queue;
 
 	if (!queue || !load_acquire(&queue->accepts_from) ||
-	    (trailer & GDMA_CQE_QUEUE_ID) != queue->id)
+	    (mana_cqe_trailer(cqe) & GDMA_CQE_QUEUE_ID) != queue->id)
 		return true;
 	if (queue->is_send)
 		return take_sent(to_mana_sq(queue), type, wc, end);
 	return take_received(cq, to_mana_rq(queue), cqe, type, wc, end);
 }
 
-/* With `max` 0, it still passes the CQEs that give no completion. */
-int mana_cq_take_raw(struct mana_cq *cq, int max, struct ibv_wc *first)
+/* With no room, it still passes the CQEs that give no completion. */
+struct ibv_wc *mana_cq_take_raw(struct mana_cq *cq, struct ibv_wc *wc, const struct ibv_wc *end)
 {
 	uint32_t index = load_relaxed(&cq->head);
 	uint32_t stop = index + cq->mask + 1;
-	struct ibv_wc *wc = first;
-	uint32_t trailer;
 
-	for (; index != stop && mana_cq_peek(cq, index, &trailer); index++) {
-		if (!take_cqe(cq, mana_cqe_at(cq, index), trailer, &wc, first + max)) {
-			if (cq->packets_taken)
-				cq->parked = index;
+	for (; index != stop && mana_cq_peek(cq, index); index++) {
+		if (!take_cqe(cq, mana_cqe_at(cq, index), &wc, end))
 			break;
-		}
 		cq->packets_taken = 0;
 	}
 	store_release(&cq->head, index);
-	return wc - first;
+	return wc;
 }

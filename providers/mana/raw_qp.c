@@ -181,7 +181,7 @@ static void reset_sends(struct mana_sq *sq)
 	queue->head = retired + sq->forgotten;
 	store_relaxed(&queue->posted, queue->head);
 	mana_queue_close(queue);
-	mana_cq_take_raw(queue->cq, 0, &queue->cq->current);
+	mana_cq_take_raw(queue->cq, NULL, NULL);
 	mana_unlock(&queue->lock);
 	mana_unlock(&queue->cq->lock);
 }

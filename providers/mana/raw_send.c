@@ -146,12 +146,13 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	enum ibv_wc_opcode opcode = wr->opcode == IBV_WR_TSO ? IBV_WC_TSO : IBV_WC_SEND;
 	struct mana_sq *sq = &qp->sq;
 	struct mana_ring *ring = &sq->queue.ring;
-	__le64 *wqe = mana_ring_at(ring, ring->position);
+	uint32_t start = ring->position;
+	__le64 *wqe = mana_ring_at(ring, start);
 
 	/* The adapter goes on from the ring's position after a RESET, so a flush must not move it.
 	 */
 	if (load_relaxed(&sq->queue.mode) == MANA_QUEUE_FLUSHING) {
-		mana_sq_push_slot(sq, wr, opcode, bytes, ring->position);
+		mana_sq_push_slot(sq, wr, opcode, bytes, start, start);
 		return 0;
 	}
 	if (!has_room(sq, wqe_bytes))
@@ -166,9 +167,8 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 		qp->ethernet_oob | frame->oob);
 	if (long_form)
 		mana_put_words(wqe + 2, FIELD_PREP(ETH_WQE_LONG_VPORT, qp->vport_offset), 0);
-	mana_ring_put_sges(ring, ring->position + sge_offset, frame->sges, frame->count);
-	mana_sq_push_slot(sq, wr, opcode, bytes, ring->position + wqe_bytes);
-	mana_sq_slot(sq, sq->queue.head - 1)->start_position = sq->newest_position;
+	mana_ring_put_sges(ring, start + sge_offset, frame->sges, frame->count);
+	mana_sq_push_slot(sq, wr, opcode, bytes, start, start + wqe_bytes)->start_position = start;
 	return 0;
 }
 

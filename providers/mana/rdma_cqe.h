@@ -7,6 +7,8 @@
 #include "qp.h"
 #include "rdma_sends.h"
 
+struct ibv_wc *mana_take_other_cqe(struct mana_cq *cq, const struct gdma_cqe *cqe,
+				   struct ibv_wc *wc, const struct ibv_wc *end);
 void mana_take_error_cqe(struct mana_cq *cq, struct mana_qp *qp, const struct gdma_cqe *cqe);
 void mana_take_overlong_recv(struct mana_cq *cq, struct mana_qp *qp);
 void mana_take_uc_error(struct mana_cq *cq, struct mana_qp *qp, uint32_t vendor_error,
@@ -18,23 +20,8 @@ MANA_INLINE void mana_cq_pay_psn_arm(struct mana_cq *cq)
 
 	if (sq) {
 		cq->owes_psn_arm = NULL;
-		mana_sq_arm_psn(sq, sq->acked_psn);
+		mana_sq_arm_psn(sq);
 	}
-}
-
-MANA_INLINE void mana_add_immediate(struct ibv_wc *wc, const struct gdma_cqe *cqe, uint32_t type)
-{
-	uint32_t value = mana_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
-
-	if (type == RDMA_CQE_RECV_INVALIDATE) {
-		wc->wc_flags = IBV_WC_WITH_INV;
-		wc->invalidated_rkey = value;
-		return;
-	}
-	wc->wc_flags = IBV_WC_WITH_IMM;
-	wc->imm_data = htobe32(value);
-	if (type == RDMA_CQE_WRITE_IMM)
-		wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 }
 
 /* Returns whether it filled `wc`. A CQE that does not name the oldest receive is dropped. */
@@ -61,123 +48,95 @@ MANA_INLINE bool mana_take_recv(struct mana_cq *cq, struct mana_qp *qp, const st
 	}
 
 	mana_complete_recv(wc, rq, slot, bytes);
-	if (type != RDMA_CQE_RECV)
-		mana_add_immediate(wc, cqe, type);
 	store_release(&rq->queue.retired, index + 1);
 	return true;
 }
 
-MANA_INLINE void mana_note_psn(struct mana_cq *cq, struct mana_sq *sq, const struct gdma_cqe *cqe,
-			       uint32_t index)
+/* Reports what a CQE has acknowledged, and leaves `draining` set if there was no room for all. */
+MANA_INLINE struct ibv_wc *mana_report_acked(struct mana_cq *cq, struct mana_sq *sq,
+					     struct ibv_wc *wc, const struct ibv_wc *end)
 {
-	sq->acked_psn = mana_sq_acked_by(sq, cqe);
-	if (cq->owes_psn_arm != sq && !is_before(index, cq->rearmed)) {
-		mana_cq_pay_psn_arm(cq);
-		cq->owes_psn_arm = sq;
-	}
+	if (unlikely(!mana_sq_has_acked(sq)))
+		return wc;
+	wc = mana_sq_take_acked(sq, wc, end);
+	if (wc == end && mana_sq_has_acked(sq))
+		cq->draining = sq;
+	return wc;
 }
 
-/* A UC CQE names one WQE, and so acknowledges the unsignaled ones before it too. */
-MANA_INLINE void mana_note_uc_send(struct mana_cq *cq, struct mana_qp *qp,
-				   const struct gdma_cqe *cqe)
+/* Goes on with the CQE that `draining` stands for. */
+MANA_INLINE struct ibv_wc *mana_cq_drain(struct mana_cq *cq, struct ibv_wc *wc,
+					 const struct ibv_wc *end)
 {
-	uint32_t error = FIELD_GET(RDMA_CQE_UC_VENDOR_ERROR, mana_cqe_word(cqe, RDMA_CQE_HEADER));
-	uint32_t named = mana_cqe_word(cqe, RDMA_CQE_UC_WQE) & RDMA_CQE_UC_POSITION;
-	struct mana_sq *sq = &qp->sq;
-	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t position = sq->retired_position;
+	struct mana_sq *sq = cq->draining;
 
-	for (uint32_t index = load_relaxed(&sq->queue.retired); index != posted; index++) {
-		const struct mana_send_slot *slot = mana_sq_slot(sq, index);
-
-		if (position == named) {
-			if (unlikely(error))
-				mana_take_uc_error(cq, qp, error, slot->end_psn - 1);
-			else
-				sq->acked_psn = slot->end_psn;
-			return;
-		}
-		position = slot->end_position;
+	wc = mana_sq_take_acked(sq, wc, end);
+	if (!mana_sq_has_acked(sq)) {
+		cq->draining = NULL;
+		store_release(&cq->head, load_relaxed(&cq->head) + 1);
 	}
+	return wc;
 }
 
-/* *wc must have room for one. Returns false if the CQE has more completions to give. */
-MANA_INLINE bool mana_take_rdma_cqe(struct mana_cq *cq, uint32_t index, uint32_t trailer,
-				    struct ibv_wc **wc, const struct ibv_wc *end)
+/* Handles the two commonest kinds itself. There must be room for one completion. */
+MANA_INLINE struct ibv_wc *mana_take_rdma_cqe(struct mana_cq *cq, uint32_t index, struct ibv_wc *wc,
+					      const struct ibv_wc *end)
 {
 	const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
+	uint32_t trailer = mana_cqe_trailer(cqe);
+	uint32_t key = mana_qp_map_key(trailer) | (trailer & GDMA_CQE_FROM_SQ);
+	/* No key of this map has the SQ bit. */
+	struct mana_qp *qp = mana_qp_map_probe(&cq->by_rq, key)->qp;
 	uint32_t type = mana_cqe_type(cqe);
-	struct mana_qp *qp;
 
-	if (likely(!(trailer & GDMA_CQE_FROM_SQ))) {
-		qp = mana_qp_map_find(&cq->by_rq, trailer);
-		if (unlikely(!qp))
-			return true;
-		if (type == RDMA_CQE_RECV) {
-			*wc += mana_take_recv(cq, qp, cqe, RDMA_CQE_RECV, *wc);
-			return true;
-		}
-		if (type == RDMA_CQE_PSN_REACHED) {
-			if (unlikely(load_acquire(&qp->sq.queue.accepts_from) != cq ||
-				     qp->verbs.qp.qp_type != IBV_QPT_RC))
-				return true;
-			mana_note_psn(cq, &qp->sq, cqe, index);
-			return mana_sq_take_acked(&qp->sq, wc, end);
-		}
-		if (type >= RDMA_CQE_RECV_IMM && type <= RDMA_CQE_WRITE_IMM) {
-			*wc += mana_take_recv(cq, qp, cqe, type, *wc);
-			return true;
-		}
-	} else {
-		qp = mana_qp_map_find(&cq->by_sq, trailer);
-		if (unlikely(!qp))
-			return true;
-		if (type == RDMA_CQE_UC_SENT && qp->verbs.qp.qp_type == IBV_QPT_UC &&
-		    load_acquire(&qp->sq.queue.accepts_from) == cq) {
-			mana_note_uc_send(cq, qp, cqe);
-			return mana_sq_take_acked(&qp->sq, wc, end);
-		}
+	if (likely(qp && type == RDMA_CQE_RECV))
+		return wc + mana_take_recv(cq, qp, cqe, RDMA_CQE_RECV, wc);
+	if (unlikely(!qp || type != RDMA_CQE_PSN_REACHED || !mana_takes_psn_cqes(cq, &qp->sq)))
+		return mana_take_other_cqe(cq, cqe, wc, end);
+
+	mana_sq_read_psn_cqe(&qp->sq, cqe);
+	if (cq->owes_psn_arm != &qp->sq && !is_before(index, cq->rearmed)) {
+		mana_cq_pay_psn_arm(cq);
+		cq->owes_psn_arm = &qp->sq;
 	}
-	if (type == RDMA_CQE_ERROR)
-		mana_take_error_cqe(cq, qp, cqe);
-	return true;
+	return mana_report_acked(cq, &qp->sq, wc, end);
 }
 
-/* `max` is at least 1. The caller pays the PSN arm that this may leave owing. */
-MANA_INLINE int mana_cq_take_rdma(struct mana_cq *cq, int max, struct ibv_wc *first)
+/* There must be room for one completion. The caller pays the PSN arm that may be left owing. */
+MANA_INLINE struct ibv_wc *mana_cq_take_rdma(struct mana_cq *cq, struct ibv_wc *wc,
+					     const struct ibv_wc *end)
 {
-	const struct ibv_wc *end = first + max;
 	uint32_t index = load_relaxed(&cq->head);
-	/* One lap at most, even if the adapter answers every arm with a useless CQE. */
-	uint32_t stop = index + cq->mask + 1;
-	struct ibv_wc *wc = first;
-	uint32_t trailer;
 
-	while (mana_cq_peek(cq, index, &trailer)) {
-		if (!mana_take_rdma_cqe(cq, index, trailer, &wc, end)) {
-			cq->parked = index;
-			break;
-		}
-		if (++index == stop || wc == end)
+	while (mana_cq_peek(cq, index)) {
+		do {
+			wc = mana_take_rdma_cqe(cq, index++, wc, end);
+			if (wc == end) {
+				store_release(&cq->head, index - (cq->draining != NULL));
+				return wc;
+			}
+		} while (index != cq->fenced);
+		/* A lap is enough, even if the adapter answers every arm with a useless CQE. */
+		if (unlikely(index - load_relaxed(&cq->head) > cq->mask))
 			break;
 	}
-	if (!is_before(index, cq->rearmed))
-		cq->rearmed = index + (cq->parked == index);
 	store_release(&cq->head, index);
-	return wc - first;
+	return wc;
 }
 
-/* Returns how many completions it took, or a negative errno. */
-MANA_INLINE int mana_cq_take(struct mana_cq *cq, int max, struct ibv_wc *wc)
+/*
+ * Takes completions from `wc` up to `end`, which is further on, when the CQ is not `draining`.
+ * Returns where it stopped.
+ */
+MANA_INLINE struct ibv_wc *mana_cq_take(struct mana_cq *cq, struct ibv_wc *wc,
+					const struct ibv_wc *end)
 {
-	int taken = 0;
-
 	if (likely(!cq->ethernet && !load_relaxed(&cq->attention))) {
-		taken = mana_cq_take_rdma(cq, max, wc);
-		if (likely(!load_relaxed(&cq->attention)) || taken == max)
-			return taken;
+		wc = mana_cq_take_rdma(cq, wc, end);
+		if (likely(wc == end || !load_relaxed(&cq->attention)))
+			return wc;
 	}
-	return mana_cq_take_slowly(cq, max, wc, taken);
+	return mana_cq_take_slowly(cq, wc, end);
 }
 
 #endif

@@ -34,7 +34,7 @@ MANA_COLD void mana_take_error_cqe(struct mana_cq *cq, struct mana_qp *qp,
 	struct mana_failure failure = {
 		.vendor_error =
 			FIELD_GET(RDMA_CQE_VENDOR_ERROR, mana_cqe_word(cqe, RDMA_CQE_HEADER)),
-		.psn = mana_cqe_word(cqe, RDMA_CQE_PSN),
+		.psn = mana_psn(mana_cqe_word(cqe, RDMA_CQE_PSN)),
 		/* A queue that never opened has no PSNs yet. */
 		.names_psn = sends && load_acquire(&qp->sq.queue.accepts_from),
 	};

@@ -46,7 +46,7 @@ void mana_qp_resume_arming(struct mana_qp *qp)
 {
 	mana_lock(&qp->sq.queue.cq->lock);
 	qp->sq.arms_psn = qp->verbs.qp.qp_type == IBV_QPT_RC;
-	mana_sq_arm_psn(&qp->sq, qp->sq.acked_psn);
+	mana_sq_arm_psn(&qp->sq);
 	mana_unlock(&qp->sq.queue.cq->lock);
 }
 
@@ -68,8 +68,8 @@ static void tell_kernel_of_error(struct mana_qp *qp)
 
 static void silence_posters(struct mana_qp *qp)
 {
-	atomic_store(&qp->sq.queue.mode, MANA_QUEUE_FLUSHING);
-	atomic_store(&qp->rq.queue.mode, MANA_QUEUE_FLUSHING);
+	mana_queue_silence(&qp->sq.queue);
+	mana_queue_silence(&qp->rq.queue);
 }
 
 static void flush_queues(struct mana_qp *qp)
@@ -80,20 +80,26 @@ static void flush_queues(struct mana_qp *qp)
 
 void mana_rdma_qp_fail(struct mana_qp *qp)
 {
+	lock_queues(qp);
 	silence_posters(qp);
+	unlock_queues(qp);
 	tell_kernel_of_error(qp);
 	flush_queues(qp);
 }
 
-/* The poller holds a CQ's lock, so it must not wait for a modify, which may need that lock. */
+/*
+ * The poller holds a CQ's lock, so it must not wait for a modify or a poster. If there is one, the
+ * kernel is left to learn of the error from the next modify.
+ */
 void mana_qp_fail_from_poll(struct mana_qp *qp)
 {
-	if (pthread_mutex_trylock(&qp->control)) {
-		flush_queues(qp);
-		return;
+	silence_posters(qp);
+	if (!atomic_load(&qp->sq.queue.lock.held) && !atomic_load(&qp->rq.queue.lock.held) &&
+	    !pthread_mutex_trylock(&qp->control)) {
+		tell_kernel_of_error(qp);
+		pthread_mutex_unlock(&qp->control);
 	}
-	mana_rdma_qp_fail(qp);
-	pthread_mutex_unlock(&qp->control);
+	flush_queues(qp);
 }
 
 static int enter_error(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
@@ -124,22 +130,28 @@ static bool async_event_waits(struct ibv_context *context)
 static void rewind_sends(struct mana_sq *sq)
 {
 	mana_queue_rewind(&sq->queue);
-	sq->reads.position = sq->reads_rung = sq->retired_position = 0;
-	sq->psn = sq->acked_psn = 0;
+	sq->credits = sq->reads.position = sq->reads_rung = sq->retired_position = 0;
+	sq->psn = sq->acked_psn = sq->acked = 0;
 	store_relaxed(&sq->queue.retired_psn, 0);
 	store_relaxed(&sq->trailer->left, 0);
 	store_relaxed(&sq->trailer->right, 0);
 }
 
+static bool has_reported_error(struct mana_queue *queue)
+{
+	struct mana_failure failure = atomic_load(&queue->failure);
+
+	return failure.reported;
+}
+
 /* Returns whether the adapter had reported an error in a CQE. */
 static bool forget_requests(struct mana_qp *qp)
 {
-	struct mana_failure sends = atomic_load(&qp->sq.queue.failure);
-	struct mana_failure receives = atomic_load(&qp->rq.queue.failure);
-	bool had_error = sends.reported || receives.reported;
+	bool had_error;
 
 	mana_qp_lock_cqs(qp);
 	lock_queues(qp);
+	had_error = has_reported_error(&qp->sq.queue) || has_reported_error(&qp->rq.queue);
 	had_error |= mana_cq_purge(qp->sq.queue.cq, qp);
 	if (qp->rq.queue.cq != qp->sq.queue.cq)
 		had_error |= mana_cq_purge(qp->rq.queue.cq, qp);
@@ -159,6 +171,7 @@ static int reset(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
 	lock_queues(qp);
 	err = modify_in_kernel(qp, attr, mask);
 	if (!err) {
+		qp->sq.credits = 0;
 		atomic_store(&qp->sq.queue.mode, MANA_QUEUE_CLOSED);
 		atomic_store(&qp->rq.queue.mode, MANA_QUEUE_CLOSED);
 	}
@@ -211,6 +224,6 @@ int mana_rdma_qp_modify(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask,
 	if (from == IBV_QPS_RESET)
 		mana_queue_open(&qp->rq.queue, MANA_QUEUE_LIVE);
 	if (from == IBV_QPS_RTR)
-		start_sending(qp, attr->sq_psn);
+		start_sending(qp, mana_psn(attr->sq_psn));
 	return 0;
 }

@@ -9,96 +9,93 @@
 #include "cq.h"
 #include "doorbell.h"
 
-/* Widens a PSN from the adapter. Fails unless it lies from `acked_psn` to the next unused one. */
-MANA_INLINE bool mana_sq_widen_psn(const struct mana_sq *sq, uint32_t narrow, uint32_t *psn)
+/* Notes that all before `psn` arrived, unless that is old news or more than was posted. */
+MANA_INLINE void mana_sq_acknowledge(struct mana_sq *sq, uint32_t psn)
 {
 	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t ahead = (narrow - sq->acked_psn) & RDMA_SEQUENCE_MASK;
+	uint32_t index = sq->acked;
+	uint32_t unused_psn;
 
-	*psn = sq->acked_psn + ahead;
-	return posted != load_relaxed(&sq->queue.retired) &&
-	       ahead <= mana_sq_slot(sq, posted - 1)->end_psn - sq->acked_psn;
+	if (unlikely(index == posted))
+		return;
+	unused_psn = mana_sq_slot(sq, posted - 1)->end_psn;
+	if (psn == unused_psn)
+		index = posted;
+	else if (likely(psn - sq->acked_psn < unused_psn - sq->acked_psn))
+		while (!is_before(psn, mana_sq_slot(sq, index)->end_psn))
+			index++;
+	else
+		return;
+	sq->acked = index;
+	sq->acked_psn = psn;
 }
 
-/* What `acked_psn` is after a PSN CQE. A NAK or an impossible PSN leaves it as it is. */
-MANA_INLINE uint32_t mana_sq_acked_by(const struct mana_sq *sq, const struct gdma_cqe *cqe)
+/* Only RC has a requester RQ, which is where PSN CQEs come from. */
+MANA_INLINE bool mana_takes_psn_cqes(const struct mana_cq *cq, const struct mana_sq *sq)
 {
-	uint32_t psn;
+	return load_acquire(&sq->queue.accepts_from) == cq && sq->reads.base;
+}
 
-	if (unlikely(mana_cqe_word(cqe, RDMA_CQE_ACK) & RDMA_CQE_NOT_AN_ACK) ||
-	    unlikely(!mana_sq_widen_psn(sq, mana_cqe_word(cqe, RDMA_CQE_PSN) + 1, &psn)))
-		return sq->acked_psn;
-	return psn;
+MANA_INLINE void mana_sq_read_psn_cqe(struct mana_sq *sq, const struct gdma_cqe *cqe)
+{
+	if (likely(!(mana_cqe_word(cqe, RDMA_CQE_ACK) & RDMA_CQE_NOT_AN_ACK)))
+		mana_sq_acknowledge(sq, mana_psn(mana_cqe_word(cqe, RDMA_CQE_PSN) + 1));
 }
 
 /* It announces nothing in memory, so it needs no fence before it. */
 MANA_INLINE void mana_sq_ring_psn(const struct mana_sq *sq, uint32_t psn)
 {
 	mana_doorbell_store(sq->queue.doorbells, GDMA_DOORBELL_PSN,
-			    sq->reads_id | GDMA_DOORBELL_ONE_WQE, psn & RDMA_SEQUENCE_MASK);
+			    sq->reads_id | GDMA_DOORBELL_ONE_WQE, mana_psn_number(psn));
 }
 
-/* Asks for a CQE when the next signaled request past `acked` ends, or else on any progress. */
-MANA_INLINE void mana_sq_arm_psn(const struct mana_sq *sq, uint32_t acked)
+/* Asks for a CQE when the next signaled request ends, or else on any progress. */
+MANA_INLINE void mana_sq_arm_psn(const struct mana_sq *sq)
 {
 	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t index = load_relaxed(&sq->queue.retired);
-	uint32_t psn = acked;
+	uint32_t psn = sq->acked_psn;
 
 	if (unlikely(!sq->arms_psn || load_relaxed(&sq->queue.mode) != MANA_QUEUE_LIVE))
 		return;
-	if (index != posted && mana_sq_slot(sq, posted - 1)->end_psn != acked) {
-		for (; index != posted; index++) {
-			const struct mana_send_slot *slot = mana_sq_slot(sq, index);
+	for (uint32_t index = sq->acked; index != posted; index++) {
+		const struct mana_send_slot *slot = mana_sq_slot(sq, index);
 
-			if (slot->signaled && is_before(acked, slot->end_psn)) {
-				psn = slot->end_psn - 1;
-				break;
-			}
+		if (slot->signaled) {
+			psn = slot->end_psn - mana_psn(1);
+			break;
 		}
 	}
 	mana_sq_ring_psn(sq, psn);
 }
 
-/* Frees the slots before `index`, of which `newest` is the last. */
-MANA_INLINE void mana_sq_retire(struct mana_sq *sq, uint32_t index,
-				const struct mana_send_slot *newest)
+MANA_INLINE bool mana_sq_has_acked(const struct mana_sq *sq)
 {
-	sq->retired_position = newest->end_position;
-	store_relaxed(&sq->trailer->left, htole32(newest->end_position / GDMA_UNIT_BYTES));
-	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
-	udma_to_device_barrier();
-	store_relaxed(&sq->queue.retired_psn, newest->end_psn);
-	store_release(&sq->queue.retired, index);
+	return load_relaxed(&sq->queue.retired) != sq->acked;
 }
 
-/* Reports acknowledged requests from *wc on. Returns false if it had no room for them all. */
-MANA_INLINE bool mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc **wc,
-				    const struct ibv_wc *end)
+/* Reports acknowledged requests until `end`, and returns where it stopped. There must be both. */
+MANA_INLINE struct ibv_wc *mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc *wc,
+					      const struct ibv_wc *end)
 {
-	uint32_t posted = load_acquire(&sq->queue.posted);
 	uint32_t index = load_relaxed(&sq->queue.retired);
-	const struct mana_send_slot *newest = NULL;
-	uint32_t acked = sq->acked_psn;
-	bool finished = true;
+	const struct mana_send_slot *slot;
 
-	for (; index != posted; index++) {
-		const struct mana_send_slot *slot = mana_sq_slot(sq, index);
-
-		if (is_before(acked, slot->end_psn))
-			break;
+	do {
+		slot = mana_sq_slot(sq, index++);
 		if (likely(slot->signaled)) {
-			if (*wc == end) {
-				finished = false;
+			mana_complete_send(wc, sq, slot);
+			if (++wc == end)
 				break;
-			}
-			mana_complete_send((*wc)++, sq, slot);
 		}
-		newest = slot;
-	}
-	if (newest)
-		mana_sq_retire(sq, index, newest);
-	return finished;
+	} while (index != sq->acked);
+
+	sq->retired_position = slot->end_position;
+	store_relaxed(&sq->trailer->left, htole32(slot->end_position / GDMA_UNIT_BYTES));
+	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
+	udma_to_device_barrier();
+	store_relaxed(&sq->queue.retired_psn, slot->end_psn);
+	store_release(&sq->queue.retired, index);
+	return wc;
 }
 
 #endif

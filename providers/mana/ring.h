@@ -32,6 +32,15 @@ MANA_INLINE void mana_put_words(__le64 *words, uint64_t first, uint64_t second)
 	words[1] = htole64(second);
 }
 
+/* Two stores cost less than building the word in a register. */
+MANA_INLINE void mana_put_halves(__le64 *word, uint32_t low, uint32_t high)
+{
+	typedef __le32 __attribute__((may_alias)) half;
+
+	((half *)word)[0] = htole32(low);
+	((half *)word)[1] = htole32(high);
+}
+
 MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
 {
 	return word << 32 | word >> 32;
@@ -39,7 +48,8 @@ MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
 
 MANA_INLINE void mana_put_sge(__le64 *words, const struct ibv_sge *sge)
 {
-	mana_put_words(words, sge->addr, (uint64_t)sge->length << 32 | sge->lkey);
+	words[0] = htole64(sge->addr);
+	mana_put_halves(words + 1, sge->lkey, sge->length);
 }
 
 /* Returns the position past the SGEs. */

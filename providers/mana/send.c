@@ -41,6 +41,7 @@ static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const st
 {
 	enum rdma_wqe_operation operation = RDMA_WQE_SEND;
 	int err = find_operation(qp, wr->opcode, &operation);
+	struct mana_payload payload = { .sges = sges, .count = count };
 	uint64_t bytes;
 
 	if (err)
@@ -48,9 +49,11 @@ static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const st
 	bytes = mana_sges_bytes(sges, count);
 	if (bytes > qp->sq.max_bytes)
 		return refuse(qp, EINVAL, "the message is longer than max_msg_sz");
-	if (!mana_sq_has_room(&qp->sq, bytes))
+	payload.bytes = bytes;
+	payload.packets = mana_sq_packets(&qp->sq, bytes);
+	if (!mana_sq_admit(&qp->sq, payload.packets))
 		return ENOMEM;
-	mana_build_rdma(&qp->sq, wr, operation, sges, count, bytes);
+	mana_build_rdma(&qp->sq, wr, operation, payload);
 	return 0;
 }
 
@@ -96,4 +99,12 @@ int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 	if (qp->kind == MANA_QP_RAW)
 		return mana_stage_raw(qp, wr, &sge, 1);
 	return mana_try_stage_rdma(sq, wr, &sge) ? 0 : stage_rdma(qp, wr, &sge, 1);
+}
+
+MANA_COLD int mana_sq_commit_to_flush(struct mana_sq *sq)
+{
+	sq->reads_rung = sq->reads.position;
+	mana_queue_request_flush(&sq->queue);
+	mana_unlock(&sq->queue.lock);
+	return 0;
 }

@@ -18,109 +18,137 @@ int mana_stage_raw(struct mana_qp *qp, const struct ibv_send_wr *wr, const struc
 int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 		      const struct ibv_data_buf *pieces, size_t count);
 
+int mana_sq_commit_to_flush(struct mana_sq *sq);
+
 MANA_INLINE uint32_t mana_sq_packets(const struct mana_sq *sq, uint32_t bytes)
 {
 	return ((bytes - (bytes != 0)) >> sq->mtu_shift) + 1;
 }
 
-MANA_INLINE bool mana_sq_has_room(const struct mana_sq *sq, uint32_t bytes)
+/*
+ * Whether an open RC or UC queue has room for a request. If so, it also counts the one-packet
+ * requests that fit, this one included: those then need not read what the pollers write.
+ */
+MANA_INLINE bool mana_sq_admit(struct mana_sq *sq, uint32_t packets)
 {
-	return !mana_queue_is_full(&sq->queue, sq->queue.head) &&
-	       sq->psn + mana_sq_packets(sq, bytes) - load_relaxed(&sq->queue.retired_psn) <
-		       RDMA_PSN_WINDOW;
+	uint32_t slots = sq->queue.depth - (sq->queue.head - load_acquire(&sq->queue.retired));
+	uint32_t psns = RDMA_MAX_OUTSTANDING_PSNS -
+			mana_psn_number(sq->psn - load_relaxed(&sq->queue.retired_psn));
+
+	if (unlikely(!slots || packets > psns))
+		return false;
+	sq->credits = min(slots, psns - packets + 1);
+	return true;
 }
 
-/* Accounts for a request whose WQE ends at `end`. */
-MANA_INLINE void mana_sq_push_slot(struct mana_sq *sq, const struct ibv_send_wr *wr,
-				   enum ibv_wc_opcode opcode, uint32_t bytes, uint32_t end)
+/* Accounts for a request whose WQE lies from `start` to `end`. The caller sets its PSN. */
+MANA_INLINE struct mana_send_slot *mana_sq_push_slot(struct mana_sq *sq,
+						     const struct ibv_send_wr *wr,
+						     enum ibv_wc_opcode opcode, uint32_t bytes,
+						     uint32_t start, uint32_t end)
 {
-	*mana_sq_slot(sq, sq->queue.head++) = (struct mana_send_slot){
-		.wr_id = wr->wr_id,
-		.end_psn = sq->psn,
-		.end_position = end,
-		.bytes = bytes,
-		.opcode = opcode,
-		.signaled = (wr->send_flags | sq->forced_flags) & IBV_SEND_SIGNALED,
-	};
-	sq->newest_position = sq->queue.ring.position;
+	struct mana_send_slot *slot = mana_sq_slot(sq, sq->queue.head++);
+
+	sq->newest_position = start;
 	sq->queue.ring.position = end;
+	slot->wr_id = wr->wr_id;
+	slot->end_position = end;
+	slot->bytes = bytes;
+	slot->opcode = opcode;
+	slot->signaled = (wr->send_flags | sq->forced_flags) & IBV_SEND_SIGNALED;
+	return slot;
 }
 
 static_assert(IBV_SEND_FENCE == 1 && IBV_SEND_SIGNALED == 2 && IBV_SEND_SOLICITED == 4,
 	      "a WQE has these three flags in the same order");
 
-/* The one builder of RC and UC WQEs. Constant arguments fold it to a few stores. */
+/* What the builder needs to know of a request's data */
+struct mana_payload {
+	const struct ibv_sge *sges;
+	uint32_t count;
+	uint32_t bytes;
+	uint32_t packets;
+};
+
+/* The one builder of RC and UC WQEs. It uses a credit. Constant arguments fold most of it away. */
 MANA_INLINE void mana_build_rdma(struct mana_sq *sq, const struct ibv_send_wr *wr,
-				 enum rdma_wqe_operation operation, const struct ibv_sge *sges,
-				 uint32_t count, uint32_t bytes)
+				 enum rdma_wqe_operation operation, struct mana_payload payload)
 {
 	bool is_read = operation == RDMA_WQE_READ;
 	bool is_send = operation == RDMA_WQE_SEND || operation == RDMA_WQE_SEND_IMM;
 	bool has_immediate = operation == RDMA_WQE_SEND_IMM || operation == RDMA_WQE_WRITE_IMM;
 	bool huge = operation == RDMA_WQE_WRITE_IMM;
 	uint32_t immediate = has_immediate ? be32toh(wr->imm_data) : 0;
-	uint32_t flags = (wr->send_flags | sq->forced_flags) &
-			 (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED);
+	uint8_t flags = (wr->send_flags | sq->forced_flags) << RDMA_WQE_FLAGS_SHIFT;
 	/* A READ's SGEs go to the requester RQ instead. */
-	uint32_t gathered = is_read ? 0 : count;
+	uint32_t gathered = is_read ? 0 : payload.count;
 	uint32_t sge_offset = huge ? GDMA_HUGE_SGE_OFFSET : GDMA_LARGE_SGE_OFFSET;
 	uint32_t wqe_bytes = gdma_wqe_bytes(sge_offset, gathered);
 	/* The count covers the WQE to its end, so a half-empty last unit adds a padding SGE. */
 	uint32_t sge_slots = (wqe_bytes - sge_offset) / GDMA_SGE_BYTES;
 	uint32_t padding = sge_slots - (gathered ? gathered : 1);
-	const struct mana_ring ring = sq->queue.ring;
-	__le64 *wqe = mana_ring_at(&ring, ring.position);
-	__le64 *second_unit = mana_ring_at(&ring, ring.position + GDMA_UNIT_BYTES);
+	const struct mana_ring *ring = &sq->queue.ring;
+	uint32_t start = ring->position;
 	uint32_t psn = sq->psn;
+	__le64 *unit;
 
-	mana_put_words(
-		wqe,
-		sq->mtu_header | FIELD_PREP(GDMA_WQE_PADDING_SGES, padding) |
-			FIELD_PREP(GDMA_WQE_SGE_COUNT, sge_slots) |
-			FIELD_PREP(GDMA_WQE_OOB_CODE, huge ? GDMA_OOB_HUGE : GDMA_OOB_LARGE) |
-			(is_send || has_immediate ? GDMA_WQE_CHECK_SEQUENCE : 0),
-		(operation | flags << RDMA_WQE_FLAGS_SHIFT | psn << RDMA_WQE_PSN_SHIFT) |
-			(uint64_t)((sq->queue.head + 1) & RDMA_SEQUENCE_MASK)
-				<< RDMA_WQE_SSN_SHIFT);
-	if (is_send)
-		mana_put_words(wqe + 2, immediate, 0);
-	else
-		mana_put_words(wqe + 2, mana_swap_halves(wr->wr.rdma.remote_addr),
-			       (uint64_t)bytes << 32 | wr->wr.rdma.rkey);
-	if (huge)
-		mana_put_words(second_unit, immediate, 0);
-	mana_ring_put_sges(&ring, ring.position + sge_offset, sges, gathered);
-	if (padding)
-		mana_put_words(gathered <= 1 ? second_unit + 2
-					     : mana_ring_at(&ring, ring.position + wqe_bytes -
-									   GDMA_SGE_BYTES),
-			       0, 0);
-	if (is_read)
-		mana_ring_push_scatter(&sq->reads, GDMA_WQE_CHECK_SEQUENCE,
-				       psn & RDMA_SEQUENCE_MASK, sges, count);
-
-	sq->psn = psn + mana_sq_packets(sq, bytes);
+	sq->credits--;
+	sq->psn = psn + mana_psn(payload.packets);
 	mana_sq_push_slot(sq, wr,
 			  is_send   ? IBV_WC_SEND
 			  : is_read ? IBV_WC_RDMA_READ
 				    : IBV_WC_RDMA_WRITE,
-			  bytes, ring.position + wqe_bytes);
+			  payload.bytes, start, start + wqe_bytes)
+		->end_psn = psn + mana_psn(payload.packets);
+
+	unit = mana_ring_at(ring, start);
+	/* SSNs count requests from 1, as `head` does once it is past this one. */
+	mana_put_halves(unit + 1, psn + flags + operation, sq->queue.head & RDMA_SEQUENCE_MASK);
+	unit[0] = htole64(sq->mtu_header | FIELD_PREP(GDMA_WQE_PADDING_SGES, padding) |
+			  FIELD_PREP(GDMA_WQE_SGE_COUNT, sge_slots) |
+			  FIELD_PREP(GDMA_WQE_OOB_CODE, huge ? GDMA_OOB_HUGE : GDMA_OOB_LARGE) |
+			  (is_send || has_immediate ? GDMA_WQE_CHECK_SEQUENCE : 0));
+	if (is_send) {
+		mana_put_words(unit + 2, immediate, 0);
+	} else {
+		unit[2] = htole64(mana_swap_halves(wr->wr.rdma.remote_addr));
+		mana_put_halves(unit + 3, wr->wr.rdma.rkey, payload.bytes);
+	}
+
+	if (padding)
+		mana_put_words(mana_ring_at(ring, start + wqe_bytes - GDMA_UNIT_BYTES) + 2, 0, 0);
+	if (huge)
+		mana_put_words(mana_ring_at(ring, start + GDMA_UNIT_BYTES), immediate, 0);
+	mana_ring_put_sges(ring, start + sge_offset, payload.sges, gathered);
+	if (is_read)
+		mana_ring_push_scatter(&sq->reads, GDMA_WQE_CHECK_SEQUENCE, mana_psn_number(psn),
+				       payload.sges, payload.count);
 }
 
-/* Stages the commonest requests with no call. Leaves all else, refusals too, to the caller. */
+/*
+ * Stages the commonest requests with no call: those of one SGE and one packet that a credit
+ * covers. Leaves all else, refusals too, to the caller.
+ */
 MANA_INLINE bool mana_try_stage_rdma(struct mana_sq *sq, const struct ibv_send_wr *wr,
 				     const struct ibv_sge *sge)
 {
-	uint32_t bytes = sge->length;
+	struct mana_payload payload = {
+		.sges = sge, .count = 1, .bytes = sge->length, .packets = 1
+	};
 
-	if (unlikely(bytes - 1 >= sq->max_bytes || !mana_sq_has_room(sq, bytes)))
+	if (unlikely(!sq->credits))
 		return false;
+	if (unlikely(payload.bytes > sq->mtu)) {
+		payload.packets = mana_sq_packets(sq, payload.bytes);
+		if (payload.bytes > sq->max_bytes || !mana_sq_admit(sq, payload.packets))
+			return false;
+	}
 	if (wr->opcode == IBV_WR_RDMA_WRITE)
-		mana_build_rdma(sq, wr, RDMA_WQE_WRITE, sge, 1, bytes);
+		mana_build_rdma(sq, wr, RDMA_WQE_WRITE, payload);
 	else if (wr->opcode == IBV_WR_SEND)
-		mana_build_rdma(sq, wr, RDMA_WQE_SEND, sge, 1, bytes);
+		mana_build_rdma(sq, wr, RDMA_WQE_SEND, payload);
 	else if (wr->opcode == IBV_WR_RDMA_READ && sq->reads.base)
-		mana_build_rdma(sq, wr, RDMA_WQE_READ, sge, 1, bytes);
+		mana_build_rdma(sq, wr, RDMA_WQE_READ, payload);
 	else
 		return false;
 	return true;
@@ -129,40 +157,49 @@ MANA_INLINE bool mana_try_stage_rdma(struct mana_sq *sq, const struct ibv_send_w
 /* One doorbell each: no driver is known to announce several READs with a count in this format. */
 MANA_INLINE void mana_sq_ring_reads(struct mana_sq *sq)
 {
+	const struct mana_ring reads = sq->reads;
+	uint32_t id_and_count = sq->reads_id | GDMA_DOORBELL_ONE_WQE;
 	uint32_t position = sq->reads_rung;
+	void *doorbells = sq->queue.doorbells;
 
+	sq->reads_rung = reads.position;
+	mmio_wc_start();
 	do {
-		uint64_t header = le64toh(*mana_ring_at(&sq->reads, position));
+		uint32_t sges =
+			FIELD_GET(GDMA_WQE_SGE_COUNT, le64toh(*mana_ring_at(&reads, position)));
 
-		position += gdma_wqe_bytes(GDMA_SMALL_SGE_OFFSET,
-					   FIELD_GET(GDMA_WQE_SGE_COUNT, header));
-		mana_doorbell_store(sq->queue.doorbells, GDMA_DOORBELL_RQ,
-				    sq->reads_id | GDMA_DOORBELL_ONE_WQE, position);
-	} while (position != sq->reads.position);
-	sq->reads_rung = position;
+		/* A branch lets the next address be guessed, where a sum would wait for this load.
+		 */
+		if (likely(sges == 1))
+			position += GDMA_UNIT_BYTES;
+		else
+			position += gdma_wqe_bytes(GDMA_SMALL_SGE_OFFSET, sges);
+		mana_doorbell_store(doorbells, GDMA_DOORBELL_RQ, id_and_count, position);
+	} while (position != reads.position);
 }
 
-MANA_INLINE void mana_sq_commit(struct mana_sq *sq)
+/* Something must have been staged. Releases the lock, and returns 0 for its caller to return. */
+MANA_INLINE int mana_sq_commit(struct mana_sq *sq)
 {
 	struct mana_queue *queue = &sq->queue;
 
-	if (unlikely(queue->head == load_relaxed(&queue->posted)))
-		return;
 	store_release(&queue->posted, queue->head);
-	if (unlikely(load_relaxed(&queue->mode) != MANA_QUEUE_LIVE)) {
-		sq->reads_rung = sq->reads.position;
-		mana_queue_request_flush(queue);
-		return;
-	}
+	if (unlikely(load_relaxed(&queue->mode) != MANA_QUEUE_LIVE))
+		return mana_sq_commit_to_flush(sq);
 
-	if (sq->reads_rung != sq->reads.position) {
-		mmio_wc_start();
+	if (sq->reads_rung != sq->reads.position)
 		mana_sq_ring_reads(sq);
-	}
 	/* The adapter may read the trailer with no doorbell, so all that it names comes first. */
 	udma_to_device_barrier();
 	store_relaxed(&sq->trailer->right, htole32(sq->newest_position / GDMA_UNIT_BYTES));
 	mana_doorbell_ring(queue->doorbells, GDMA_DOORBELL_SQ, queue->id, queue->ring.position);
+	mana_unlock(&queue->lock);
+	return 0;
+}
+
+MANA_INLINE bool mana_sq_has_staged(const struct mana_sq *sq)
+{
+	return sq->queue.head != load_relaxed(&sq->queue.posted);
 }
 
 #endif

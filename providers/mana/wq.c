@@ -138,7 +138,7 @@ void mana_wq_unbind(struct mana_wq *wq)
 
 	mana_lock(&queue->lock);
 	wq->binding = MANA_WQ_SPENT;
-	atomic_store(&queue->mode, MANA_QUEUE_FLUSHING);
+	mana_queue_silence(queue);
 	mana_unlock(&queue->lock);
 	mana_queue_fail(queue);
 }
@@ -156,7 +156,7 @@ static int change_state(struct mana_wq *wq, enum ibv_wq_state state)
 	} else if (wq->binding == MANA_WQ_BOUND) {
 		return mana_refuse(context, EOPNOTSUPP, "only destroying its RSS QP stops a WQ");
 	} else if (state == IBV_WQS_ERR) {
-		atomic_store(&queue->mode, MANA_QUEUE_FLUSHING);
+		mana_queue_silence(queue);
 	} else {
 		mana_queue_rewind(queue);
 		if (wq->binding == MANA_WQ_FRESH)
