@@ -3,6 +3,7 @@
 #include "driver.h"
 
 #define PAGES_PER_MESSAGE 500
+#define PAGE_TYPE_2_MIB 9
 #define MR_VIRTUAL 2
 
 uint32_t execute(struct host *host, uint32_t code, uint16_t version, const void *request,
@@ -26,9 +27,10 @@ struct named created(const struct host *host)
 	return (struct named){ get_le64(host->response), get_le32(host->response + 8) };
 }
 
-uint64_t create_region(struct host *host, uint64_t address, size_t bytes)
+uint64_t create_paged_region(struct host *host, uint64_t address, size_t bytes, uint32_t page_type)
 {
-	uint32_t pages = howmany(address % PAGE + bytes, PAGE);
+	uint64_t page = (uint64_t)PAGE << page_type;
+	uint32_t pages = howmany(address % page + bytes, page);
 	uint64_t handle = 0;
 
 	for (uint32_t done = 0, listed; done < pages; done += listed) {
@@ -39,9 +41,9 @@ uint64_t create_region(struct host *host, uint64_t address, size_t bytes)
 		if (done)
 			PUT_WORDS(request, WIDE(handle), listed, 0);
 		else
-			PUT_WORDS(request, WIDE(bytes), address % PAGE, 0, pages, listed);
+			PUT_WORDS(request, WIDE(bytes), address % page, page_type, pages, listed);
 		for (size_t i = 0; i < listed; i++)
-			put_le64(request + list + 8 * i, (address / PAGE + done + i) * PAGE);
+			put_le64(request + list + 8 * i, (address / page + done + i) * page);
 		assert_int_equal(execute(host, done ? EXTEND_REGION : CREATE_REGION, 1, request,
 					 list + 8 * listed),
 				 done + listed < pages ? MODEL_STATUS_MORE_PAGES : MODEL_STATUS_OK);
@@ -49,6 +51,11 @@ uint64_t create_region(struct host *host, uint64_t address, size_t bytes)
 			handle = created(host).handle;
 	}
 	return handle;
+}
+
+uint64_t create_region(struct host *host, uint64_t address, size_t bytes)
+{
+	return create_paged_region(host, address, bytes, bytes > 16 * PAGE ? PAGE_TYPE_2_MIB : 0);
 }
 
 struct named create_pd(struct host *host, uint32_t flags)

@@ -120,7 +120,9 @@ struct named {
 
 /* From the last response. */
 struct named created(const struct host *host);
-/* Of contiguous 4 KiB pages. */
+/* Of contiguous pages of 4 KiB << page_type. */
+uint64_t create_paged_region(struct host *host, uint64_t address, size_t bytes, uint32_t page_type);
+/* A large one has large pages, so that its page list does not fill a fuzzer's seed. */
 uint64_t create_region(struct host *host, uint64_t address, size_t bytes);
 struct named create_pd(struct host *host, uint32_t flags);
 /* Its virtual addresses equal its bus addresses. */

@@ -272,7 +272,7 @@ static void the_page_limit_is_given_back(void **state)
 	struct host *host = *state;
 
 	for (int i = 0; i < 3; i++) {
-		uint64_t region = create_region(host, MEMORY_BASE, 1200 * PAGE);
+		uint64_t region = create_paged_region(host, MEMORY_BASE, 1200 * PAGE, 0);
 
 		assert_int_equal(TRY(host, CREATE_REGION, WIDE(1), 0, 0, 1, 1, WIDE(0)),
 				 MODEL_STATUS_NO_RESOURCES);
