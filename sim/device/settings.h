@@ -15,9 +15,9 @@ enum model_setting_kind {
 struct model_setting {
 	const char *name; /* lower case, with hyphens */
 	const char *help; /* one sentence */
-	enum model_setting_kind kind;
 	/* Ended by NULL; a value is an index into it. Every switch has choices. */
 	const char *const *choices;
+	enum model_setting_kind kind;
 	uint32_t min, max; /* of a number, which has no choices */
 	uint32_t initial;
 };

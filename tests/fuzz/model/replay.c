@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* The body of the model's fuzzers: plays a trace to a new adapter, and holds it to its promises. */
+#undef NDEBUG
 #include <assert.h>
 
 #include "device/adapter.h"
