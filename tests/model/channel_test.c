@@ -7,8 +7,6 @@
 #define DESTROY 2
 #define ANSWERED 0x80
 #define LIST_DEVICES 0x03
-#define REGISTER_DEVICE 0x04
-#define DEREGISTER_DEVICE 0x05
 
 struct channel {
 	struct host *host;
@@ -171,6 +169,18 @@ static void each_link_change_is_announced_once(void **state)
 	assert_null(poll_eq(channel.host, &channel.eq));
 }
 
+static void a_port_that_starts_without_a_link_is_told_so(void **state)
+{
+	struct host *host = *state;
+
+	model_set_link(host->model, false);
+
+	struct channel channel = establish(host);
+
+	open_port(host, 0);
+	assert_int_equal(expect_event(&channel, 133), 3 << 24);
+}
+
 static void a_tidy_driver_leaks_nothing(void **state)
 {
 	struct channel channel = establish(*state);
@@ -223,6 +233,7 @@ int main(void)
 		HOST_TEST_WITH(an_adapter_without_rdma_has_only_ethernet, "rdma=no"),
 		HOST_TEST(impossible_message_sizes_are_reported),
 		HOST_TEST(each_link_change_is_announced_once),
+		HOST_TEST(a_port_that_starts_without_a_link_is_told_so),
 		HOST_TEST(a_tidy_driver_leaks_nothing),
 		HOST_TEST(what_outlives_the_channel_is_reported_as_leaked),
 		HOST_TEST(a_reset_forgets_all_in_silence_and_the_adapter_starts_again),

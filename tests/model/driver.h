@@ -89,6 +89,8 @@ uint32_t execute(struct host *host, uint32_t code, uint16_t version, const void 
 		 size_t bytes);
 
 enum command_code {
+	REGISTER_DEVICE = 0x04,
+	DEREGISTER_DEVICE = 0x05,
 	TEST_EQ = 0x0a,
 	CREATE_EQ = 0x0c,
 	DISABLE_EQ = 0x0d,

@@ -224,6 +224,31 @@ static void a_tag_is_stripped_and_its_id_reported(void **state)
 			    receiver.frame_bytes);
 }
 
+static void only_the_outer_tag_is_stripped_and_the_packet_is_still_judged(void **state)
+{
+	struct receiver receiver = plain_receiver(*state, 1);
+
+	prepare(&receiver, ipv4_flow(receiver.host, IPPROTO_TCP, 30));
+	for (uint16_t tag = 1; tag <= 2; tag++)
+		receiver.frame_bytes = insert_tag(receiver.frame, receiver.frame_bytes, tag);
+	assert_int_equal(get_le32(receive(&receiver, 0, RECEIVED) + 4),
+			 VLAN_PRESENT | 2 | IP_GOOD | TCP_GOOD);
+	assert_int_equal(get_be32(at(receiver.host, receiver.port.memory + 12)), 0x81000001);
+}
+
+static void a_receive_wqe_with_a_long_oob_stops_its_queue(void **state)
+{
+	struct receiver receiver = plain_receiver(*state, 0);
+
+	post(receiver.host, &receiver.rqs->wq,
+	     &(struct request){ .oob_bytes = 24, .sge_count = 1 });
+	give_buffer(&receiver.port, receiver.rqs, 0, PAGE);
+	prepare(&receiver, ipv4_flow(receiver.host, IPPROTO_UDP, 30));
+	expect_nothing(&receiver);
+	expect_report(receiver.host, "bad-wqe", "long OOB");
+	expect_nothing(&receiver);
+}
+
 /* Frames of 100 bytes, 101 and so on. */
 static void arrive_in_a_burst(struct receiver *receiver, uint8_t protocol, size_t frames)
 {
@@ -358,6 +383,8 @@ int main(void)
 		HOST_TEST(a_jumbo_frame_is_scattered_over_the_sges),
 		HOST_TEST(checksums_are_judged),
 		HOST_TEST(a_tag_is_stripped_and_its_id_reported),
+		HOST_TEST(only_the_outer_tag_is_stripped_and_the_packet_is_still_judged),
+		HOST_TEST(a_receive_wqe_with_a_long_oob_stops_its_queue),
 		HOST_TEST(a_burst_shares_cqes_of_four_while_its_flags_agree),
 		HOST_TEST(eight_packets_share_a_cqe_on_request),
 		HOST_TEST_WITH(coalescing_can_be_switched_off, "receive-coalescing=never"),
