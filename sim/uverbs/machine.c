@@ -15,6 +15,8 @@
 
 #define NS_PER_SECOND 1000000000ull
 #define MAX_TIMERS_TO_SETTLE 10000
+/* So that a short retry timer cannot keep the lock from the threads that would end the retries. */
+#define LEAST_NS_BETWEEN_ALARMS 200000
 
 struct machine machine;
 
@@ -127,7 +129,8 @@ static void *serve_timers(void *unused)
 		if (timers.alarm == MODEL_NEVER) {
 			pthread_cond_wait(&timers.alarm_moved, &lock);
 		} else {
-			uint64_t real = timers.alarm + timers.real_minus_simulated;
+			uint64_t soonest = real_now() + LEAST_NS_BETWEEN_ALARMS;
+			uint64_t real = MAX(timers.alarm + timers.real_minus_simulated, soonest);
 			struct timespec until = { real / NS_PER_SECOND, real % NS_PER_SECOND };
 
 			pthread_cond_timedwait(&timers.alarm_moved, &lock, &until);
