@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# The provider as shipped, under libibverbs, on the stand-in for the kernel.
+
+add_library(native-support STATIC
+  support/allocator.c support/connection.c support/fixture.c support/frames.c support/raw.c
+  support/wire_format.c)
+target_compile_definitions(native-support PUBLIC _GNU_SOURCE)
+# The vocabulary's macros let a caller's initialisers override their defaults.
+target_compile_options(native-support PUBLIC -Wno-override-init)
+target_include_directories(native-support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(native-support
+  PUBLIC manasim-uverbs mana::verbs PkgConfig::CMOCKA PRIVATE mana_model ${CMAKE_DL_LIBS})
+
+add_custom_target(native-tests)
+
+# native_test(TOPIC [KERNELS version...] [LABELS label...])
+# Builds TOPIC_test.c, and runs it on each kernel.
+function(native_test topic)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "KERNELS;LABELS")
+  if(NOT arg_KERNELS)
+    set(arg_KERNELS 7.3 6.12)
+  endif()
+  add_executable(native-${topic} ${topic}_test.c)
+  # Linked even if no manadv function is called: under ASan, dlopen() misses the run path.
+  target_link_libraries(native-${topic} PRIVATE native-support -Wl,--no-as-needed mana::dv)
+  add_dependencies(native-tests native-${topic})
+  foreach(kernel IN LISTS arg_KERNELS)
+    mana_register_test(native-${topic}-${kernel} COMMAND native-${topic} LABELS ${arg_LABELS}
+      ENVIRONMENT MANASIM_KERNEL=${kernel})
+  endforeach()
+endfunction()
+
+foreach(topic allocator arming bad_input device dpdk error error_cqe fork kernel_failure
+    manadv memory polling queue raw_receive raw_send transfer)
+  native_test(${topic})
+endforeach()
+foreach(topic log standin wrap)
+  native_test(${topic} KERNELS 7.3)
+endforeach()
+native_test(thread LABELS thread)
+
+# This one links no provider: it loads each in a process of its own.
+add_executable(native-same_bytes same_bytes_test.c)
+target_link_libraries(native-same_bytes PRIVATE native-support)
+target_compile_definitions(native-same_bytes PRIVATE
+  OUR_PROVIDER="$<TARGET_FILE:mana>" STOCK_PROVIDER="${PROJECT_BINARY_DIR}/stock/lib/libmana.so.1")
+add_dependencies(native-tests native-same_bytes)
+# The stock provider of earlier releases has no UC, and repeats the first SGE of a request.
+if(RDMA_CORE_VERSION VERSION_EQUAL 65.0)
+  add_dependencies(native-same_bytes stock)
+  mana_register_test(native-same_bytes COMMAND native-same_bytes ENVIRONMENT MANASIM_KERNEL=7.3)
+endif()

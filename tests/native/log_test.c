@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What the provider says through libibverbs' log. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/connection.h"
+
+static int log_file;
+
+/* libibverbs reads its environment once, at the first verb. */
+static __attribute__((constructor)) void log_errors_to_memory(void)
+{
+	char path[32];
+
+	log_file = memfd_create("log", MFD_CLOEXEC);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", log_file);
+	setenv("VERBS_LOG_FILE", path, true);
+	setenv("VERBS_LOG_LEVEL", "1", true);
+}
+
+static const char *take_log(void)
+{
+	static char text[4096];
+	ssize_t length;
+
+	fflush(NULL);
+	length = read(log_file, text, sizeof(text) - 1);
+	assert_true(length >= 0);
+	text[length] = '\0';
+	return text;
+}
+
+static void work_that_succeeds_is_silent(void **state)
+{
+	expect_traffic(connect_pair());
+	assert_string_equal(take_log(), "");
+}
+
+static void a_refusal_is_explained_with_the_value_that_caused_it(void **state)
+{
+	struct endpoint *endpoint = prepare_endpoint(open_rnic(0), QP_OPTIONS(.send_wr = 2049));
+	struct ibv_qp_init_attr attr = qp_init_attr(endpoint);
+
+	expect_refusal(ibv_create_qp(endpoint->pd, &attr), EINVAL);
+	assert_non_null(strstr(take_log(), "2048"));
+}
+
+/* Each QP can put at least a PSN's CQE and an error's in the ring, unseen by the application. */
+static void a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers(void **state)
+{
+	struct endpoint *first = create_endpoint(0, .one_cq = true, .cq_entries = 64);
+	uint32_t spare = standin_cq_queue(first->send_cq).size / 64 - first->send_cq->cqe;
+	uint32_t qps = 1;
+
+	for (; qps <= spare / 2 && !strstr(take_log(), "overrun"); qps++)
+		create_sibling(first);
+	assert_in_range(qps, 8, spare / 2);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(work_that_succeeds_is_silent),
+		TEST(a_refusal_is_explained_with_the_value_that_caused_it),
+		TEST(a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers),
+	};
+
+	return RUN(tests, argv);
+}
