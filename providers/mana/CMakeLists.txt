@@ -38,6 +38,9 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   wq.c
 )
 
+# Packing a WQE's fields into vector registers costs more than the stores that it saves.
+target_compile_options(mana PRIVATE -fno-tree-slp-vectorize)
+
 publish_headers(infiniband manadv.h)
 
 rdma_pkg_config("mana" "libibverbs" "${CMAKE_THREAD_LIBS_INIT}")

@@ -19,6 +19,7 @@
 enum mana_cq_attention {
 	MANA_CQ_FLUSHING = 1 << 0,
 	MANA_CQ_OVERRUN = 1 << 1,
+	MANA_CQ_UNBINDING = 1 << 2,
 };
 
 /* Every index runs freely from the number of entries, so that the first lap has owner 1. */
@@ -53,6 +54,7 @@ struct mana_cq {
 	_Atomic(uint32_t) rung;
 	uint32_t id;
 	bool wants_event;
+	bool unbound; /* the adapter destroys an Ethernet CQ with its queue, and may reuse the id */
 	struct list_head flushing;
 
 	void *doorbells;
@@ -130,26 +132,39 @@ MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
 	       !load_relaxed(&cq->attention);
 }
 
-MANA_INLINE void mana_complete_send(struct ibv_wc *wc, const struct mana_sq *sq,
+/* 16 bytes of a struct ibv_wc. Stores are what a completion costs, and this takes three. */
+typedef uint32_t mana_wc_third __attribute__((vector_size(16), aligned(8), may_alias));
+
+static_assert(sizeof(struct ibv_wc) == 3 * sizeof(mana_wc_third) &&
+		      offsetof(struct ibv_wc, opcode) == 12 &&
+		      offsetof(struct ibv_wc, byte_len) == 20 &&
+		      offsetof(struct ibv_wc, qp_num) == 28 && IBV_WC_SUCCESS == 0,
+	      "the lanes that the two functions below fill");
+static_assert(offsetof(struct mana_send_slot, opcode) == offsetof(struct ibv_wc, opcode) &&
+		      offsetof(struct mana_send_slot, bytes) == offsetof(struct ibv_wc, byte_len),
+	      "a slot is masked into a completion");
+
+MANA_INLINE void mana_complete_send(struct ibv_wc *wc, uint32_t qp_num,
 				    const struct mana_send_slot *slot)
 {
-	*wc = (struct ibv_wc){
-		.wr_id = slot->wr_id,
-		.opcode = slot->opcode,
-		.byte_len = slot->bytes,
-		.qp_num = sq->queue.qp_num,
-	};
+	const mana_wc_third *from = (const mana_wc_third *)slot;
+	mana_wc_third *to = (mana_wc_third *)wc;
+
+	to[0] = from[0] & (mana_wc_third){ ~0U, ~0U, 0, ~0U };
+	to[1] = (from[1] & (mana_wc_third){ 0, ~0U, 0, 0 }) | (mana_wc_third){ 0, 0, 0, qp_num };
+	to[2] = (mana_wc_third){};
 }
 
-MANA_INLINE void mana_complete_recv(struct ibv_wc *wc, const struct mana_rq *rq,
+MANA_INLINE void mana_complete_recv(struct ibv_wc *wc, uint32_t qp_num,
 				    const struct mana_recv_slot *slot, uint32_t bytes)
 {
-	*wc = (struct ibv_wc){
-		.wr_id = slot->wr_id,
-		.opcode = IBV_WC_RECV,
-		.byte_len = bytes,
-		.qp_num = rq->queue.qp_num,
-	};
+	const mana_wc_third *from = (const mana_wc_third *)slot;
+	mana_wc_third *to = (mana_wc_third *)wc;
+
+	to[0] = (from[0] & (mana_wc_third){ ~0U, ~0U, 0, 0 }) |
+		(mana_wc_third){ 0, 0, 0, IBV_WC_RECV };
+	to[1] = (mana_wc_third){ 0, bytes, 0, qp_num };
+	to[2] = (mana_wc_third){};
 }
 
 struct ibv_cq *mana_create_cq(struct ibv_context *context, int cqe,
@@ -169,6 +184,8 @@ void mana_cq_unclaim(struct mana_queue *queue);
 /* cq_notify.c */
 int mana_req_notify_cq(struct ibv_cq *cq, int solicited_only);
 void mana_cq_bind(struct mana_cq *cq, uint32_t id);
+void mana_cq_begin_unbind(struct mana_cq *cq, bool owes_flush);
+void mana_cq_end_unbind(struct mana_cq *cq, bool unbound);
 void mana_cq_keep_alive(struct mana_cq *cq, uint32_t head);
 void mana_cq_wake(struct mana_cq *cq);
 

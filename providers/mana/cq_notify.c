@@ -12,6 +12,8 @@ static void ring(struct mana_cq *cq, uint32_t index, uint32_t arm)
 {
 	uint32_t period = (cq->mask + 1) * GDMA_CQ_LAPS;
 
+	if (cq->unbound)
+		return;
 	mana_doorbell_ring(cq->doorbells, GDMA_DOORBELL_CQ, cq->id, (index & (period - 1)) | arm);
 	store_relaxed(&cq->rung, index);
 }
@@ -130,6 +132,33 @@ void mana_cq_bind(struct mana_cq *cq, uint32_t id)
 	if (cq->wants_event)
 		arm(cq, false);
 	mana_unlock(&cq->notify_lock);
+	mana_unlock(&cq->lock);
+}
+
+/*
+ * These two go around the kernel call that destroys an Ethernet CQ's queue. No event can be raised
+ * after it, so a sleeper is woken before, and its poll waits on the lock for the outcome.
+ */
+void mana_cq_begin_unbind(struct mana_cq *cq, bool owes_flush)
+{
+	mana_lock(&cq->lock);
+	atomic_fetch_or(&cq->attention, MANA_CQ_UNBINDING);
+	mana_lock(&cq->notify_lock);
+	if (owes_flush)
+		mana_cq_wake(cq);
+	cq->unbound = true;
+	mana_unlock(&cq->notify_lock);
+}
+
+void mana_cq_end_unbind(struct mana_cq *cq, bool unbound)
+{
+	mana_lock(&cq->notify_lock);
+	cq->unbound = unbound;
+	/* An arm in between rang nothing. */
+	if (cq->wants_event && !unbound)
+		arm(cq, false);
+	mana_unlock(&cq->notify_lock);
+	atomic_fetch_and(&cq->attention, ~MANA_CQ_UNBINDING);
 	mana_unlock(&cq->lock);
 }
 

@@ -18,8 +18,7 @@ static bool adapter_is_finishing(const struct mana_queue *queue)
 bool mana_queue_may_owe(const struct mana_queue *queue)
 {
 	return !adapter_is_finishing(queue) &&
-	       (atomic_load(&queue->lock.held) ||
-		load_acquire(&queue->posted) != load_relaxed(&queue->retired));
+	       (atomic_load(&queue->lock.held) || !mana_queue_is_empty(queue));
 }
 
 static void enlist(struct mana_queue *queue)
@@ -129,7 +128,7 @@ static bool fail_oldest(struct mana_queue *queue, uint32_t vendor_error, struct 
 		struct mana_sq *sq = to_mana_sq(queue);
 		const struct mana_send_slot *slot = mana_sq_slot(sq, index);
 
-		mana_complete_send(wc, sq, slot);
+		mana_complete_send(wc, sq->queue.qp_num, slot);
 		wc->byte_len = 0;
 		visible = !mana_sq_forgets_oldest(sq);
 		sq->acked = index + 1;
@@ -137,17 +136,12 @@ static bool fail_oldest(struct mana_queue *queue, uint32_t vendor_error, struct 
 	} else {
 		struct mana_rq *rq = to_mana_rq(queue);
 
-		mana_complete_recv(wc, rq, mana_rq_slot(rq, index), 0);
+		mana_complete_recv(wc, rq->queue.qp_num, mana_rq_slot(rq, index), 0);
 	}
 	wc->status = mana_status_of(vendor_error);
 	wc->vendor_err = vendor_error;
 	store_release(&queue->retired, index + 1);
 	return visible;
-}
-
-static bool is_empty(const struct mana_queue *queue)
-{
-	return load_acquire(&queue->posted) == load_relaxed(&queue->retired);
 }
 
 /* Requests that end before the failed PSN succeeded, and the next one takes the error. */
@@ -187,7 +181,7 @@ struct ibv_wc *mana_cq_take_flushed(struct mana_cq *cq, struct ibv_wc *wc, const
 			break;
 		if (queue->flush_step == MANA_FLUSH_FINDS_CULPRIT)
 			find_culprit(queue, &wc, end);
-		while (wc != end && !is_empty(queue))
+		while (wc != end && !mana_queue_is_empty(queue))
 			wc += fail_oldest(queue, MANA_VENDOR_FLUSHED, wc);
 		/* With no lock to watch, nothing shows that a poster has seen the failure. */
 		if (!queue->lock.elided && !mana_queue_may_owe(queue))

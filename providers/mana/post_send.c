@@ -27,10 +27,20 @@ static MANA_OUTLINE int stage(struct mana_qp *qp, const struct ibv_send_wr *wr)
 	return mana_stage_send(qp, wr, wr->sg_list, wr->num_sge);
 }
 
-MANA_INLINE bool try_stage(struct mana_sq *sq, const struct ibv_send_wr *wr)
+MANA_INLINE bool is_plain(const struct ibv_send_wr *wr)
 {
-	return likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE)) &&
-	       mana_try_stage_rdma(sq, wr, wr->sg_list);
+	return likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE));
+}
+
+/* Returns the first request that is not one of the commonest. */
+static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_sq *sq, struct ibv_send_wr *wr)
+{
+	struct mana_cursor at = mana_sq_cursor(sq);
+
+	while (wr && is_plain(wr) && mana_try_stage_rdma(sq, &at, wr, *wr->sg_list))
+		wr = wr->next;
+	mana_sq_save_cursor(sq, &at);
+	return wr;
 }
 
 /* Posts any chain, or says why not. It releases the lock. */
@@ -40,8 +50,10 @@ static MANA_OUTLINE int post_chain(struct mana_qp *qp, struct ibv_send_wr *wr,
 	int err = 0;
 
 	for (; wr; wr = wr->next) {
-		if (likely(try_stage(&qp->sq, wr)))
-			continue;
+		if (wr->next && qp->sq.credits)
+			wr = stage_run(&qp->sq, wr);
+		if (!wr)
+			break;
 		err = stage(qp, wr);
 		if (err) {
 			*bad_wr = wr;
@@ -69,7 +81,7 @@ int mana_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_sen
 
 	if (!mana_trylock(&qp->sq.queue.lock))
 		return wait_and_post(qp, wr, bad_wr);
-	if (wr && !wr->next && try_stage(&qp->sq, wr))
+	if (wr && !wr->next && is_plain(wr) && mana_try_stage_one(&qp->sq, wr, *wr->sg_list))
 		return mana_sq_commit(&qp->sq);
 	return post_chain(qp, wr, bad_wr);
 }

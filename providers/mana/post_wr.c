@@ -50,7 +50,7 @@ static void set_rdma_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t addres
 	const struct ibv_sge sge = { .addr = address, .length = length, .lkey = lkey };
 	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
 
-	if (likely(qp->batch.awaits_data && mana_try_stage_rdma(&qp->sq, &qp->batch.request, &sge)))
+	if (likely(qp->batch.awaits_data && mana_try_stage_one(&qp->sq, &qp->batch.request, sge)))
 		qp->batch.awaits_data = false;
 	else
 		set_any_sge(qp_ex, lkey, address, length);

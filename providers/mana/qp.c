@@ -220,7 +220,7 @@ int mana_destroy_qp(struct ibv_qp *ibv_qp)
 	if (qp->kind == MANA_QP_RDMA)
 		err = mana_rdma_qp_destroy(qp);
 	else
-		err = mana_destroy_result(ibv_qp->context, ibv_cmd_destroy_qp(ibv_qp));
+		err = qp->kind == MANA_QP_RAW ? mana_raw_qp_destroy(qp) : mana_rss_qp_destroy(qp);
 	if (err)
 		return err;
 
@@ -233,8 +233,6 @@ int mana_destroy_qp(struct ibv_qp *ibv_qp)
 		mana_rdma_qp_leave_cqs(qp);
 	else if (qp->kind == MANA_QP_RAW)
 		mana_cq_unclaim(&qp->sq.queue);
-	else
-		mana_rss_qp_unbind(qp);
 	release_qp(qp);
 	return 0;
 }

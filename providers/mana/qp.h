@@ -72,6 +72,11 @@ static inline enum ibv_qp_state mana_qp_state(const struct mana_qp *qp)
 	return atomic_load(&qp->state);
 }
 
+static inline int mana_qp_destroy_in_kernel(struct mana_qp *qp)
+{
+	return mana_destroy_result(qp->pd->context, ibv_cmd_destroy_qp(&qp->verbs.qp));
+}
+
 /* qp.c */
 struct ibv_qp *mana_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
 struct ibv_qp *mana_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
@@ -102,11 +107,12 @@ void mana_qp_resume_arming(struct mana_qp *qp);
 int mana_raw_qp_create(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr);
 int mana_raw_qp_modify(struct mana_qp *qp, const struct ibv_qp_attr *attr, int mask,
 		       enum ibv_qp_state from, enum ibv_qp_state to);
+int mana_raw_qp_destroy(struct mana_qp *qp);
 int mana_raw_qp_free_receiver(struct mana_qp *qp);
 
 /* rss.c */
 int mana_rss_qp_create(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr);
-void mana_rss_qp_unbind(struct mana_qp *qp);
+int mana_rss_qp_destroy(struct mana_qp *qp);
 
 /* The data path */
 int mana_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);

@@ -86,16 +86,15 @@ MANA_INLINE uint32_t mana_psn_number(uint32_t psn)
 	return psn >> RDMA_WQE_PSN_SHIFT;
 }
 
+/* What its completion needs lies where struct ibv_wc has it: see mana_complete_send(). */
 struct mana_send_slot {
-	uint64_t wr_id;
-	union {
-		uint32_t end_psn;
-		uint32_t start_position; /* a raw send has no PSNs */
-	};
+	alignas(16) uint64_t wr_id;
+	uint32_t end_psn;
+	enum ibv_wc_opcode opcode;
 	uint32_t end_position;
 	uint32_t bytes;
-	uint16_t opcode; /* enum ibv_wc_opcode */
-	uint16_t signaled;
+	uint32_t signaled;
+	uint32_t start_position;
 };
 
 struct mana_sq {
@@ -106,7 +105,6 @@ struct mana_sq {
 	/* The posters' */
 	uint32_t psn;
 	uint32_t credits; /* one-packet requests known to fit; 0 unless an RC or UC queue is open */
-	uint32_t newest_position;
 	struct mana_ring reads; /* the requester RQ, with the destinations of READs */
 	uint32_t reads_rung;
 
@@ -162,6 +160,11 @@ void mana_queue_rewind(struct mana_queue *queue);
 void mana_sq_set_mtu(struct mana_sq *sq, enum ibv_mtu mtu);
 
 int mana_queue_refuse(const struct mana_queue *queue, int err, const char *reason);
+
+MANA_INLINE bool mana_queue_is_empty(const struct mana_queue *queue)
+{
+	return load_acquire(&queue->posted) == load_relaxed(&queue->retired);
+}
 
 MANA_INLINE bool mana_queue_is_full(const struct mana_queue *queue, uint32_t head)
 {

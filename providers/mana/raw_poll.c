@@ -24,7 +24,7 @@ static bool take_sent(struct mana_sq *sq, uint32_t type, struct ibv_wc **wc,
 	if (!mana_sq_forgets_oldest(sq) && (slot->signaled || type != ETH_CQE_SENT)) {
 		if (*wc == end)
 			return false;
-		mana_complete_send(*wc, sq, slot);
+		mana_complete_send(*wc, sq->queue.qp_num, slot);
 		(*wc)->status = send_status(type);
 		(*wc)->vendor_err = type == ETH_CQE_SENT ? 0 : type;
 		++*wc;
@@ -59,11 +59,11 @@ static bool take_received(struct mana_cq *cq, struct mana_rq *rq, const struct g
 		if (*wc == end)
 			return false;
 		if (unlikely(type == ETH_CQE_TRUNCATED || bytes > slot->capacity)) {
-			mana_complete_recv(*wc, rq, slot, 0);
+			mana_complete_recv(*wc, rq->queue.qp_num, slot, 0);
 			(*wc)->status = IBV_WC_LOC_LEN_ERR;
 			(*wc)->vendor_err = ETH_CQE_TRUNCATED;
 		} else {
-			mana_complete_recv(*wc, rq, slot, bytes);
+			mana_complete_recv(*wc, rq->queue.qp_num, slot, bytes);
 			(*wc)->wc_flags = checked ? IBV_WC_IP_CSUM_OK : 0;
 		}
 		++*wc;

@@ -72,6 +72,16 @@ int mana_raw_qp_create(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	return err;
 }
 
+int mana_raw_qp_destroy(struct mana_qp *qp)
+{
+	int err;
+
+	mana_cq_begin_unbind(qp->sq.queue.cq, false);
+	err = mana_qp_destroy_in_kernel(qp);
+	mana_cq_end_unbind(qp->sq.queue.cq, !err);
+	return err;
+}
+
 static int stop_receiving(struct mana_hidden_receiver *receiver)
 {
 	int err = receiver->rss_qp ? mana_destroy_qp(receiver->rss_qp) : 0;

@@ -146,13 +146,14 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	enum ibv_wc_opcode opcode = wr->opcode == IBV_WR_TSO ? IBV_WC_TSO : IBV_WC_SEND;
 	struct mana_sq *sq = &qp->sq;
 	struct mana_ring *ring = &sq->queue.ring;
-	uint32_t start = ring->position;
-	__le64 *wqe = mana_ring_at(ring, start);
+	struct mana_cursor at = mana_sq_cursor(sq);
+	__le64 *wqe = mana_ring_at(ring, at.position);
 
 	/* The adapter goes on from the ring's position after a RESET, so a flush must not move it.
 	 */
 	if (load_relaxed(&sq->queue.mode) == MANA_QUEUE_FLUSHING) {
-		mana_sq_push_slot(sq, wr, opcode, bytes, start, start);
+		mana_sq_push_slot(sq, &at, wr, opcode, bytes, 0);
+		mana_sq_save_cursor(sq, &at);
 		return 0;
 	}
 	if (!has_room(sq, wqe_bytes))
@@ -167,8 +168,9 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 		qp->ethernet_oob | frame->oob);
 	if (long_form)
 		mana_put_words(wqe + 2, FIELD_PREP(ETH_WQE_LONG_VPORT, qp->vport_offset), 0);
-	mana_ring_put_sges(ring, start + sge_offset, frame->sges, frame->count);
-	mana_sq_push_slot(sq, wr, opcode, bytes, start, start + wqe_bytes)->start_position = start;
+	mana_ring_put_sges(ring, at.position + sge_offset, frame->sges, frame->count);
+	mana_sq_push_slot(sq, &at, wr, opcode, bytes, wqe_bytes);
+	mana_sq_save_cursor(sq, &at);
 	return 0;
 }
 

@@ -47,7 +47,7 @@ MANA_INLINE bool mana_take_recv(struct mana_cq *cq, struct mana_qp *qp, const st
 		return false;
 	}
 
-	mana_complete_recv(wc, rq, slot, bytes);
+	mana_complete_recv(wc, rq->queue.qp_num, slot, bytes);
 	store_release(&rq->queue.retired, index + 1);
 	return true;
 }

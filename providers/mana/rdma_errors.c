@@ -3,6 +3,7 @@
 #include "rdma_cqe.h"
 
 #define VENDOR_MESSAGE_TOO_LONG 0x102
+#define VENDOR_SEND_SIDE 0x200
 
 static void fail_queue(struct mana_cq *cq, struct mana_qp *qp, struct mana_queue *queue,
 		       struct mana_failure failure)
@@ -54,6 +55,11 @@ MANA_COLD void mana_take_uc_error(struct mana_cq *cq, struct mana_qp *qp, uint32
 	struct mana_failure failure = { .vendor_error = vendor_error,
 					.psn = psn,
 					.names_psn = true };
+
+	/* Inferred: this CQE's field is one bit too narrow for the codes of the send side. */
+	if (mana_status_of(vendor_error) == IBV_WC_GENERAL_ERR &&
+	    mana_status_of(vendor_error | VENDOR_SEND_SIDE) != IBV_WC_GENERAL_ERR)
+		failure.vendor_error |= VENDOR_SEND_SIDE;
 
 	fail_queue(cq, qp, &qp->sq.queue, failure);
 }

@@ -203,7 +203,7 @@ int mana_rdma_qp_destroy(struct mana_qp *qp)
 	mana_qp_stop_arming(qp);
 	pthread_mutex_unlock(&qp->control);
 
-	err = mana_destroy_result(qp->pd->context, ibv_cmd_destroy_qp(&qp->verbs.qp));
+	err = mana_qp_destroy_in_kernel(qp);
 	if (err) {
 		pthread_mutex_lock(&qp->control);
 		qp->adapter_stopped = was_stopped;

@@ -78,12 +78,14 @@ MANA_INLINE struct ibv_wc *mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc 
 					      const struct ibv_wc *end)
 {
 	uint32_t index = load_relaxed(&sq->queue.retired);
-	const struct mana_send_slot *slot;
+	/* Copies, since the compiler must assume that writing a completion changes anything. */
+	const struct mana_send_slot *slots = sq->slots, *slot;
+	uint32_t mask = sq->queue.slot_mask, qp_num = sq->queue.qp_num;
 
 	do {
-		slot = mana_sq_slot(sq, index++);
+		slot = &slots[index++ & mask];
 		if (likely(slot->signaled)) {
-			mana_complete_send(wc, sq, slot);
+			mana_complete_send(wc, qp_num, slot);
 			if (++wc == end)
 				break;
 		}

@@ -32,13 +32,9 @@ MANA_INLINE void mana_put_words(__le64 *words, uint64_t first, uint64_t second)
 	words[1] = htole64(second);
 }
 
-/* Two stores cost less than building the word in a register. */
-MANA_INLINE void mana_put_halves(__le64 *word, uint32_t low, uint32_t high)
+MANA_INLINE uint64_t mana_join(uint32_t low, uint32_t high)
 {
-	typedef __le32 __attribute__((may_alias)) half;
-
-	((half *)word)[0] = htole32(low);
-	((half *)word)[1] = htole32(high);
+	return (uint64_t)high << 32 | low;
 }
 
 MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
@@ -48,8 +44,7 @@ MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
 
 MANA_INLINE void mana_put_sge(__le64 *words, const struct ibv_sge *sge)
 {
-	words[0] = htole64(sge->addr);
-	mana_put_halves(words + 1, sge->lkey, sge->length);
+	mana_put_words(words, sge->addr, mana_join(sge->lkey, sge->length));
 }
 
 /* Returns the position past the SGEs. */

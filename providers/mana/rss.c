@@ -137,10 +137,15 @@ int mana_rss_qp_create(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	return 0;
 }
 
-void mana_rss_qp_unbind(struct mana_qp *qp)
+int mana_rss_qp_destroy(struct mana_qp *qp)
 {
 	struct mana_table *table = to_mana_table(qp->table);
+	int err;
 
 	for (uint32_t i = 0; i < table->size; i++)
-		mana_wq_unbind(to_mana_wq(table->wqs[i]));
+		mana_wq_begin_unbind(to_mana_wq(table->wqs[i]));
+	err = mana_qp_destroy_in_kernel(qp);
+	for (uint32_t i = 0; i < table->size; i++)
+		mana_wq_end_unbind(to_mana_wq(table->wqs[i]), !err);
+	return err;
 }

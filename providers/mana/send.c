@@ -42,6 +42,7 @@ static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const st
 	enum rdma_wqe_operation operation = RDMA_WQE_SEND;
 	int err = find_operation(qp, wr->opcode, &operation);
 	struct mana_payload payload = { .sges = sges, .count = count };
+	struct mana_cursor at = mana_sq_cursor(&qp->sq);
 	uint64_t bytes;
 
 	if (err)
@@ -51,9 +52,10 @@ static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const st
 		return refuse(qp, EINVAL, "the message is longer than max_msg_sz");
 	payload.bytes = bytes;
 	payload.packets = mana_sq_packets(&qp->sq, bytes);
-	if (!mana_sq_admit(&qp->sq, payload.packets))
+	if (!mana_sq_admit(&qp->sq, &at, payload.packets))
 		return ENOMEM;
-	mana_build_rdma(&qp->sq, wr, operation, payload);
+	mana_build_rdma(&qp->sq, &at, wr, operation, payload);
+	mana_sq_save_cursor(&qp->sq, &at);
 	return 0;
 }
 
@@ -98,7 +100,7 @@ int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 
 	if (qp->kind == MANA_QP_RAW)
 		return mana_stage_raw(qp, wr, &sge, 1);
-	return mana_try_stage_rdma(sq, wr, &sge) ? 0 : stage_rdma(qp, wr, &sge, 1);
+	return mana_try_stage_one(sq, wr, sge) ? 0 : stage_rdma(qp, wr, &sge, 1);
 }
 
 MANA_COLD int mana_sq_commit_to_flush(struct mana_sq *sq)

@@ -131,16 +131,26 @@ void mana_wq_bind(struct mana_wq *wq, uint32_t id, uint32_t cq_id)
 	mana_unlock(&queue->lock);
 }
 
-/* Its receives can never be filled now, so they are flushed. */
-void mana_wq_unbind(struct mana_wq *wq)
+/* These two go around the kernel call that destroys the RSS QP. Posters and pollers wait. */
+void mana_wq_begin_unbind(struct mana_wq *wq)
 {
 	struct mana_queue *queue = &wq->rq.queue;
 
+	mana_cq_begin_unbind(queue->cq, !mana_queue_is_empty(queue));
 	mana_lock(&queue->lock);
-	wq->binding = MANA_WQ_SPENT;
-	mana_queue_silence(queue);
+}
+
+void mana_wq_end_unbind(struct mana_wq *wq, bool unbound)
+{
+	struct mana_queue *queue = &wq->rq.queue;
+
+	/* Its receives can never be filled now, so they are flushed. */
+	if (unbound) {
+		wq->binding = MANA_WQ_SPENT;
+		mana_queue_fail(queue);
+	}
 	mana_unlock(&queue->lock);
-	mana_queue_fail(queue);
+	mana_cq_end_unbind(queue->cq, unbound);
 }
 
 static int change_state(struct mana_wq *wq, enum ibv_wq_state state)

@@ -30,7 +30,8 @@ int mana_destroy_wq(struct ibv_wq *wq);
 int mana_post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int mana_check_ethernet_cq(struct ibv_cq *cq);
 void mana_wq_bind(struct mana_wq *wq, uint32_t id, uint32_t cq_id);
-void mana_wq_unbind(struct mana_wq *wq);
+void mana_wq_begin_unbind(struct mana_wq *wq);
+void mana_wq_end_unbind(struct mana_wq *wq, bool unbound);
 
 struct ibv_rwq_ind_table *mana_create_rwq_ind_table(struct ibv_context *context,
 						    struct ibv_rwq_ind_table_init_attr *attr);
