@@ -8,37 +8,37 @@
 #define METHOD(object, method) (UVERBS_OBJECT_##object << 16 | UVERBS_METHOD_##method)
 
 struct handler {
-	uint32_t code;
 	int (*handle)(struct command *command);
+	uint32_t code;
 	bool has_payload;
 	bool needs_7_3;
 };
 
 /* Commands of the older ABI, which libibverbs sends inside an ioctl. */
 static const struct handler writes[] = {
-	{ .code = IB_USER_VERBS_CMD_QUERY_DEVICE, query_device },
-	{ .code = EXTENDED(QUERY_DEVICE), query_device },
-	{ .code = IB_USER_VERBS_CMD_ALLOC_PD, alloc_pd, .has_payload = true },
-	{ .code = IB_USER_VERBS_CMD_REG_MR, reg_mr },
-	{ .code = IB_USER_VERBS_CMD_ALLOC_MW, alloc_mw, .needs_7_3 = true },
-	{ .code = IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel },
-	{ .code = IB_USER_VERBS_CMD_MODIFY_QP, modify_qp },
-	{ .code = EXTENDED(MODIFY_QP), modify_qp },
-	{ .code = EXTENDED(CREATE_RWQ_IND_TBL), create_table },
+	{ query_device, .code = IB_USER_VERBS_CMD_QUERY_DEVICE },
+	{ query_device, .code = EXTENDED(QUERY_DEVICE) },
+	{ alloc_pd, .code = IB_USER_VERBS_CMD_ALLOC_PD, .has_payload = true },
+	{ reg_mr, .code = IB_USER_VERBS_CMD_REG_MR },
+	{ alloc_mw, .code = IB_USER_VERBS_CMD_ALLOC_MW, .needs_7_3 = true },
+	{ create_channel, .code = IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL },
+	{ modify_qp, .code = IB_USER_VERBS_CMD_MODIFY_QP },
+	{ modify_qp, .code = EXTENDED(MODIFY_QP) },
+	{ create_table, .code = EXTENDED(CREATE_RWQ_IND_TBL) },
 };
 
 static const struct handler methods[] = {
-	{ .code = METHOD(DEVICE, GET_CONTEXT), get_context, .has_payload = true },
-	{ .code = METHOD(ASYNC_EVENT, ASYNC_EVENT_ALLOC), alloc_async_file },
-	{ .code = METHOD(DEVICE, QUERY_PORT), query_port },
-	{ .code = METHOD(DEVICE, QUERY_GID_ENTRY), query_gid_entry },
-	{ .code = METHOD(DEVICE, QUERY_GID_TABLE), query_gid_table },
-	{ .code = METHOD(MR, REG_DMABUF_MR), reg_dmabuf_mr },
-	{ .code = METHOD(DM, DM_ALLOC), alloc_dm, .needs_7_3 = true },
-	{ .code = METHOD(MR, DM_MR_REG), reg_dm_mr, .needs_7_3 = true },
-	{ .code = METHOD(CQ, CQ_CREATE), create_cq, .has_payload = true },
-	{ .code = METHOD(QP, QP_CREATE), create_qp, .has_payload = true },
-	{ .code = METHOD(WQ, WQ_CREATE), create_wq, .has_payload = true },
+	{ get_context, .code = METHOD(DEVICE, GET_CONTEXT), .has_payload = true },
+	{ alloc_async_file, .code = METHOD(ASYNC_EVENT, ASYNC_EVENT_ALLOC) },
+	{ query_port, .code = METHOD(DEVICE, QUERY_PORT) },
+	{ query_gid_entry, .code = METHOD(DEVICE, QUERY_GID_ENTRY) },
+	{ query_gid_table, .code = METHOD(DEVICE, QUERY_GID_TABLE) },
+	{ reg_dmabuf_mr, .code = METHOD(MR, REG_DMABUF_MR) },
+	{ alloc_dm, .code = METHOD(DM, DM_ALLOC), .needs_7_3 = true },
+	{ reg_dm_mr, .code = METHOD(MR, DM_MR_REG), .needs_7_3 = true },
+	{ create_cq, .code = METHOD(CQ, CQ_CREATE), .has_payload = true },
+	{ create_qp, .code = METHOD(QP, QP_CREATE), .has_payload = true },
+	{ create_wq, .code = METHOD(WQ, WQ_CREATE), .has_payload = true },
 };
 
 /* In each of these, attribute 0 is the handle and attribute 1, if any, a count of events. */

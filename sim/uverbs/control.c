@@ -105,9 +105,9 @@ void standin_inject_qp_event(struct ibv_qp *verbs, enum ibv_event_type type)
 	machine_leave();
 }
 
-void standin_unbind(unsigned int index)
+void standin_unbind(unsigned int number)
 {
-	struct adapter *adapter = adapter_at(index);
+	struct adapter *adapter = adapter_at(number);
 
 	machine_enter();
 	contexts_disassociate(adapter);

@@ -146,7 +146,7 @@ int create_raw_qp(struct command *command, struct qp *qp, const struct ib_uverbs
 
 static struct wq *table_entry(const struct qp *qp, size_t slot)
 {
-	return (struct wq *)qp->table->used[slot % qp->table->used_count];
+	return (struct wq *)qp->table->used[slot & (qp->table->used_count - 1)];
 }
 
 static void release_rss_qp(void *object)

@@ -85,10 +85,10 @@ size_t standin_take_doorbells(struct standin_doorbell *doorbells, size_t max);
  * memory: a store overwrites the last one at its offset, and the device sees nothing until
  * standin_hand_over() rings what is there (RQ, SQ, PSN arm, CQ) and clears it.
  */
-void standin_trap_doorbells(struct ibv_context *context, bool trapped);
-void standin_hand_over(struct ibv_context *context);
+void standin_trap_doorbells(struct ibv_context *verbs, bool trapped);
+void standin_hand_over(struct ibv_context *verbs);
 /* Rings a doorbell as if the provider had. */
-void standin_ring(struct ibv_context *context, uint32_t offset, uint64_t value);
+void standin_ring(struct ibv_context *verbs, uint32_t offset, uint64_t value);
 
 /* Queues, as the kernel was told of them */
 
@@ -107,9 +107,9 @@ struct standin_queue {
 	uint32_t id;
 };
 
-struct standin_queue standin_qp_queue(struct ibv_qp *qp, enum standin_queue_kind kind);
-struct standin_queue standin_cq_queue(struct ibv_cq *cq);
-struct standin_queue standin_wq_queue(struct ibv_wq *wq);
+struct standin_queue standin_qp_queue(struct ibv_qp *verbs, enum standin_queue_kind kind);
+struct standin_queue standin_cq_queue(struct ibv_cq *verbs);
+struct standin_queue standin_wq_queue(struct ibv_wq *verbs);
 
 /* Faults */
 
@@ -119,15 +119,15 @@ struct standin_queue standin_wq_queue(struct ibv_wq *wq);
  * Has the device append a CQE, with any event that an arm asked for. Bits 31..29 of queue_id are
  * added to the right owner bits.
  */
-void standin_inject_cqe(struct ibv_cq *cq, uint32_t queue_id, bool from_sq,
+void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
 			const uint32_t payload[STANDIN_CQE_WORDS]);
 /* Queues an async event about a QP, and leaves the device's QP as it is. */
-void standin_inject_qp_event(struct ibv_qp *qp, enum ibv_event_type type);
+void standin_inject_qp_event(struct ibv_qp *verbs, enum ibv_event_type type);
 /*
- * Unbinds an adapter's driver. Its contexts get DEVICE_FATAL and lose their objects, doorbells go
- * nowhere, and every command but a destroy fails with EIO. standin_reset() brings it back.
+ * Unbinds an adapter by its number. Its contexts get DEVICE_FATAL and lose their objects, doorbells
+ * go nowhere, and every command but a destroy fails with EIO. standin_reset() brings it back.
  */
-void standin_unbind(unsigned int adapter);
+void standin_unbind(unsigned int number);
 /* While its netdev is up, which it is not at first, a port refuses raw QPs. */
 void standin_set_netdev_up(unsigned int adapter, bool up);
 

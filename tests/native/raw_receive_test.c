@@ -12,24 +12,33 @@ static uint8_t *slot(const struct raw_port *port, uint64_t wr_id)
 	return port->buffer + wr_id * SLOT_BYTES % RAW_BUFFER_BYTES;
 }
 
-/* In two pieces, on the WQ, or if that is NULL on the QP. */
-static int try_post(const struct raw_port *port, struct ibv_wq *wq, struct ibv_qp *qp,
-		    uint64_t wr_id)
+/* A receive in two pieces, valid until the next call. */
+static struct ibv_recv_wr *into_slot(const struct raw_port *port, uint64_t wr_id)
 {
+	static struct ibv_sge sges[2];
+	static struct ibv_recv_wr wr = { .sg_list = sges, .num_sge = 2 };
 	uintptr_t address = (uintptr_t)slot(port, wr_id);
-	struct ibv_sge sges[] = { { address, 21, port->mr->lkey },
-				  { address + 21, SLOT_BYTES - 21, port->mr->lkey } };
-	struct ibv_recv_wr wr = { .wr_id = wr_id, .sg_list = sges, .num_sge = 2 };
-	struct ibv_recv_wr *bad;
 
-	return wq ? ibv_post_wq_recv(wq, &wr, &bad) : ibv_post_recv(qp, &wr, &bad);
+	sges[0] = (struct ibv_sge){ address, 21, port->mr->lkey };
+	sges[1] = (struct ibv_sge){ address + 21, SLOT_BYTES - 21, port->mr->lkey };
+	wr.wr_id = wr_id;
+	return &wr;
 }
 
-static void post_slots(const struct raw_port *port, struct ibv_wq *wq, struct ibv_qp *qp,
-		       uint64_t first, unsigned int count)
+static struct ibv_recv_wr *refused;
+
+static void post_on_wq(const struct raw_port *port, struct ibv_wq *wq, uint64_t first,
+		       unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
-		assert_int_equal(try_post(port, wq, qp, first + i), 0);
+		assert_int_equal(ibv_post_wq_recv(wq, into_slot(port, first + i), &refused), 0);
+}
+
+static void post_on_qp(const struct raw_port *port, struct ibv_qp *qp, uint64_t first,
+		       unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		assert_int_equal(ibv_post_recv(qp, into_slot(port, first + i), &refused), 0);
 }
 
 static struct ibv_wc expect_frame(const struct raw_port *port, struct ibv_cq *cq, uint64_t wr_id,
@@ -73,7 +82,7 @@ static void each_flow_arrives_on_the_queue_that_its_hash_predicts(void **state)
 		wqs[i] = create_wq(port, DEPTH, 2);
 	start_rss(port, wqs, 2);
 	for (int i = 0; i < QUEUES; i++)
-		post_slots(port, wqs[i], NULL, i, 1);
+		post_on_wq(port, wqs[i], i, 1);
 
 	for (uint16_t flow = 0; flow < 32; flow++) {
 		struct frame frame = make_frame(.source_port = 1000 + flow, .ipv6 = flow % 2,
@@ -82,7 +91,7 @@ static void each_flow_arrives_on_the_queue_that_its_hash_predicts(void **state)
 
 		deliver(&frame);
 		expect_frame(port, wqs[queue]->cq, queue, &frame);
-		post_slots(port, wqs[queue], NULL, queue, 1);
+		post_on_wq(port, wqs[queue], queue, 1);
 		arrivals[queue]++;
 	}
 	for (int i = 0; i < QUEUES; i++)
@@ -95,7 +104,7 @@ static void posts_and_an_arm_made_before_the_rss_qp_take_effect_with_it(void **s
 	struct ibv_wq *wq = create_wq(port, DEPTH, 2);
 	struct frame frame = make_frame();
 
-	post_slots(port, wq, NULL, 0, 2);
+	post_on_wq(port, wq, 0, 2);
 	assert_int_equal(ibv_req_notify_cq(wq->cq, 0), 0);
 	expect_no_completion(wq->cq);
 	start_rss(port, &wq, 0);
@@ -112,8 +121,8 @@ static void bursts_that_fill_the_queue_complete_frame_by_frame_lap_after_lap(voi
 	struct ibv_wq *wq = start_one_wq(port);
 
 	for (uint64_t first = 0; first < 12 * DEPTH; first += DEPTH) {
-		post_slots(port, wq, NULL, first, DEPTH);
-		assert_int_equal(try_post(port, wq, NULL, 0), ENOMEM);
+		post_on_wq(port, wq, first, DEPTH);
+		assert_int_equal(ibv_post_wq_recv(wq, into_slot(port, 0), &refused), ENOMEM);
 		for (size_t i = 0; i < DEPTH; i++) {
 			struct frame frame = make_frame(.payload_bytes = 50 + first + i);
 
@@ -134,7 +143,7 @@ static void only_a_frame_with_right_checksums_is_flagged_so(void **state)
 	struct ibv_wq *wq = start_one_wq(port);
 	struct frame frame = make_frame();
 
-	post_slots(port, wq, NULL, 0, 2);
+	post_on_wq(port, wq, 0, 2);
 	deliver(&frame);
 	assert_int_equal(expect_frame(port, wq->cq, 0, &frame).wc_flags, IBV_WC_IP_CSUM_OK);
 	spoil_checksums(&frame);
@@ -149,7 +158,7 @@ static void a_frame_too_long_for_its_buffer_fails_alone(void **state)
 	struct frame too_long = make_frame(.payload_bytes = SLOT_BYTES);
 	struct frame frame = make_frame();
 
-	post_slots(port, wq, NULL, 0, 2);
+	post_on_wq(port, wq, 0, 2);
 	deliver(&too_long);
 	deliver(&frame);
 	expect_wc(wq->cq, 0, IBV_WC_LOC_LEN_ERR);
@@ -171,7 +180,7 @@ static void an_extended_cq_tells_the_vlan_that_was_stripped(void **state)
 	uint32_t vlan, length;
 
 	start_rss(port, &wq, 0);
-	post_slots(port, wq, NULL, 0, 1);
+	post_on_wq(port, wq, 0, 1);
 	deliver(&tagged);
 	run_device();
 	assert_int_equal(ibv_start_poll(extended, &(struct ibv_poll_cq_attr){ 0 }), 0);
@@ -190,7 +199,7 @@ static void receives_are_flushed_when_the_rss_qp_goes(void **state)
 	struct ibv_qp *rss = start_rss(port, &wq, 0);
 	struct frame frame = make_frame();
 
-	post_slots(port, wq, NULL, 0, 3);
+	post_on_wq(port, wq, 0, 3);
 	deliver(&frame);
 	run_device();
 	destroy(rss);
@@ -227,8 +236,8 @@ static void a_raw_qp_receives_what_a_raw_qp_on_the_other_adapter_sends(void **st
 	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1 };
 	struct ibv_send_wr *bad;
 
-	post_slots(to, NULL, receiver, 0, DEPTH);
-	assert_int_equal(try_post(to, NULL, receiver, 0), ENOMEM);
+	post_on_qp(to, receiver, 0, DEPTH);
+	assert_int_equal(ibv_post_recv(receiver, into_slot(to, 0), &refused), ENOMEM);
 	assert_int_equal(ibv_req_notify_cq(receiver->recv_cq, 0), 0);
 	memcpy(from->buffer, frame.bytes, frame.length);
 	assert_int_equal(ibv_post_send(sender, &wr, &bad), 0);
@@ -244,11 +253,11 @@ static void a_raw_qp_in_err_flushes_its_receives_and_the_device_leaves_their_buf
 	struct ibv_qp *qp = start_two_way_qp(port);
 	struct frame frame = make_frame();
 
-	post_slots(port, NULL, qp, 0, 2);
+	post_on_qp(port, qp, 0, 2);
 	assert_int_equal(
 		ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR }, IBV_QP_STATE),
 		0);
-	post_slots(port, NULL, qp, 2, 1);
+	post_on_qp(port, qp, 2, 1);
 	expect_run(qp->recv_cq, 0, 3, IBV_WC_WR_FLUSH_ERR);
 	deliver(&frame);
 	expect_no_completion(qp->recv_cq);
@@ -264,7 +273,7 @@ static void a_raw_qp_with_one_cq_for_both_directions_cannot_receive(void **state
 	attr.recv_cq = attr.send_cq;
 	qp = own(ibv_create_qp(port->pd, &attr));
 	start_raw_qp(qp);
-	assert_int_equal(try_post(port, NULL, qp, 0), EOPNOTSUPP);
+	assert_int_equal(ibv_post_recv(qp, into_slot(port, 0), &refused), EOPNOTSUPP);
 }
 
 int main(int argc, char **argv)

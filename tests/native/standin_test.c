@@ -1,12 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The stand-in itself: the checks that every other test relies on can fail. */
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/wire_format.h"
+
+static int contested;
+static atomic_bool first_is_done;
+
+static void *write_then_post(void *client)
+{
+	contested = 1;
+	try_post_send(client, .opcode = IBV_WR_RDMA_WRITE);
+	atomic_store_explicit(&first_is_done, true, memory_order_relaxed);
+	return NULL;
+}
+
+static void race_across_doorbells(void *argument)
+{
+	struct endpoint *client = argument;
+	pthread_t thread;
+
+	assert_int_equal(pthread_create(&thread, NULL, write_then_post, client), 0);
+	while (!atomic_load_explicit(&first_is_done, memory_order_relaxed))
+		sched_yield();
+	post_send(client->peer, .opcode = IBV_WR_RDMA_WRITE);
+	contested++;
+	pthread_join(thread, NULL);
+}
+
+/* First, because ThreadSanitizer lets a child start threads only if its parent has none. */
+static void a_doorbell_orders_no_threads_in_the_eyes_of_tsan(void **state)
+{
+	const int race_was_found = 66;
+
+	skip_if(!dlsym(RTLD_DEFAULT, "__tsan_init"), "this build has no ThreadSanitizer");
+	assert_int_equal(WEXITSTATUS(run_child(race_across_doorbells, connect_pair())),
+			 race_was_found);
+}
 
 static void overfill_the_send_queue(const struct endpoint *client)
 {
@@ -202,6 +240,7 @@ static void a_fault_that_is_no_doorbell_reaches_the_handler_of_the_program(void 
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(a_doorbell_orders_no_threads_in_the_eyes_of_tsan),
 		TEST(a_violation_is_reported_unless_its_rule_is_tolerated),
 		TEST(a_program_that_exits_after_a_violation_fails),
 		TEST(an_object_that_outlives_its_context_is_a_leak),

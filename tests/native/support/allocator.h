@@ -18,9 +18,9 @@ struct allocator {
 
 /* The test owns it, so create it before what it serves. */
 struct allocator *create_allocator(void);
-void *allocator_take(size_t size, void *allocator);
+void *allocator_take(size_t size, void *opaque);
 /* Fails the test if the block is not that allocator's. */
-void allocator_give_back(void *start, void *allocator);
+void allocator_give_back(void *start, void *opaque);
 /* Whether the range is within one live block. */
 bool allocator_made(const struct allocator *allocator, const void *start, size_t size);
 /* Through manadv, from a temporary. NULL unsets. */

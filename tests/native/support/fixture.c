@@ -25,6 +25,12 @@ static struct owned {
 } * owned;
 static size_t owned_count;
 
+/* ibv_dontfork_range() sets this flag of libibverbs, always to 1, without a lock. */
+const char *__tsan_default_suppressions(void)
+{
+	return "race:^too_late$\n";
+}
+
 int set_up_machine(void **state)
 {
 	standin_reset();

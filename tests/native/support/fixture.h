@@ -74,7 +74,8 @@ enum owned_kind {
 	struct ibv_rwq_ind_table *: OWNED_TABLE)
 /* clang-format on */
 
-void *own_as(enum owned_kind kind, void *object, const char *origin);
+__attribute__((returns_nonnull)) void *own_as(enum owned_kind kind, void *object,
+					      const char *origin);
 /* Fails the test, with errno, if the call gave NULL. */
 #define own(call) ((typeof(call))own_as(OWNED_KIND(call), call, #call))
 /* Zeroed and aligned to a system page. */
