@@ -30,13 +30,13 @@ function(native_test topic)
   endforeach()
 endfunction()
 
-foreach(topic allocator arming bad_input device dpdk error error_cqe fork kernel_failure
+foreach(topic allocator arming bad_input device dpdk error error_cqe every_verb fork kernel_failure
     manadv memory polling queue raw_receive raw_send transfer)
   native_test(${topic})
 endforeach()
-foreach(topic log standin wrap)
-  native_test(${topic} KERNELS 7.3)
-endforeach()
+native_test(log KERNELS 7.3)
+native_test(wrap KERNELS 7.3)
+native_test(standin KERNELS 7.3 LABELS thread)
 native_test(thread LABELS thread)
 
 # This one links no provider: it loads each in a process of its own.
