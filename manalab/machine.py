@@ -14,14 +14,14 @@ from .channel import Channel, Job, Sink
 from .config import Config
 from .errors import LabError, Timeout, UsageError
 from .guest import protocol
-from .stack import Stack, guest_library_path
+from .stack import SYSTEM_PATH, Stack, guest_environment
 from .steps import quote, read_lines
 
 IN_PEER = ("ip", "netns", "exec", "peer")
 SCRIPTS = "/run/lab/checkout/manalab/guest"
 _SETUP = ("/bin/busybox", "sh", f"{SCRIPTS}/setup.sh")
 _ENVIRONMENT = {
-    "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin",
+    "PATH": SYSTEM_PATH,
     "HOME": "/root",
     "USER": "root",
     "LANG": "C.UTF-8",
@@ -102,10 +102,8 @@ class Machine:
         mode: bytes = protocol.PIPES,
     ) -> Job:
         """Starts a command. With a stack, it finds that provider and the project's programs."""
-        variables = dict(_ENVIRONMENT)
-        if stack:
-            variables["LD_LIBRARY_PATH"] = ":".join(map(str, guest_library_path(stack)))
-        variables.update(environment or {})
+        selection = guest_environment(stack) if stack else {}
+        variables = {**_ENVIRONMENT, **selection, **(environment or {})}
         return self.channel.start(argv, directory, variables, sinks, mode)
 
     def setup(self, *calls: Sequence[str | Path]) -> None:

@@ -30,9 +30,8 @@ def spawn(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]
     """
     options.setdefault("stdin", subprocess.DEVNULL)
     try:
-        child = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", "--", *command], start_new_session=True, **options
-        )
+        tied = ["setpriv", "--pdeathsig", "KILL", "--", *command]
+        child = subprocess.Popen(tied, process_group=0, **options)
     except FileNotFoundError:
         raise LabError("setpriv is missing: install util-linux") from None
     with child:

@@ -23,7 +23,10 @@ ROOT_TAG, CHECKOUT_TAG = "root", "checkout"
 _KERNEL_OPTIONS = (
     f"console=ttyS0 quiet root={ROOT_TAG} rootfstype=virtiofs ro panic=-1 oops=panic "
     # Each of these saves an emulated CPU time, and none bears on what a guest shows.
-    "mitigations=off cryptomgr.notests no_timer_check tsc=reliable init_on_alloc=0 audit=0 "
+    "mitigations=off cryptomgr.notests no_timer_check tsc=reliable audit=0 "
+    # virtiofsd fills pages unseen by QEMU, which would go on running its translation of the code
+    # that a page held before. The guest's own clearing of the page is what discards that.
+    "init_on_alloc=1 "
     f'init=/bin/busybox -- sh -c "mount -t virtiofs {CHECKOUT_TAG} /mnt && '
     '. /mnt/manalab/guest/init.sh"'
 )

@@ -13,11 +13,11 @@ import tty
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import contents, machine, options
+from . import cmake, contents, machine, options
 from .channel import Job, Sink
 from .errors import LabError
 from .guest import protocol
-from .stack import guest_library_path
+from .stack import guest_environment
 
 
 def _writer(descriptor: int) -> Sink:
@@ -73,7 +73,8 @@ def run(
     config, stack = options.config(arguments, packages), options.stack(arguments)
     environment = {"TERM": os.environ.get("TERM", "dumb")} if terminal else {}
     environment.update(arguments.env)
-    guest_library_path(stack)
+    guest_environment(stack)
+    cmake.release(stack.rdma_core).build("mana-selftest")
     with machine.boot(config) as guest:
         if arguments.rxe:
             guest.setup(["add_rxe"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from . import cmake, tree
 
 PROVIDERS = ("ours", "stock")
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 _DEBIAN_RELEASE = cmake.RELEASES[0]
 _DEBIAN_LIBRARIES = Path("/") / tree.LIBRARIES
 # Where guest/setup.sh puts the link to Debian's provider.
@@ -43,12 +44,21 @@ def _provider_alone(libraries: Path) -> Path:
     return directory
 
 
-@functools.cache
-def guest_library_path(stack: Stack) -> tuple[Path, ...]:
-    """Builds what a guest needs of the stack. The first directory has the provider."""
+def _library_path(stack: Stack) -> tuple[Path, ...]:
     if stack.rdma_core != _DEBIAN_RELEASE:
-        return libdir(stack), cmake.release(stack.rdma_core).build("peers") / "lib"
+        # Debian's ibv_devinfo uses private symbols of its own release.
+        return libdir(stack), cmake.release(stack.rdma_core).build("peers", "ibv_devinfo") / "lib"
     # Naming Debian's directory puts its libibverbs ahead of any run path in the program.
     if stack.provider == "stock":
         return _DEBIAN_PROVIDER, _DEBIAN_LIBRARIES
     return _provider_alone(libdir(stack)), _DEBIAN_LIBRARIES
+
+
+@functools.cache
+def guest_environment(stack: Stack) -> dict[str, str]:
+    """Builds what a guest needs of the stack, and returns the variables that select it."""
+    programs = cmake.release(stack.rdma_core).directory / "bin"
+    return {
+        "LD_LIBRARY_PATH": ":".join(map(str, _library_path(stack))),
+        "PATH": f"{programs}:{SYSTEM_PATH}",
+    }

@@ -31,6 +31,7 @@ class CTestPart:
     variant: cmake.Variant
     # A regular expression for the labels of its tests.
     labels: str
+    target: str = "all"
     group = "native"
 
     @property
@@ -38,7 +39,7 @@ class CTestPart:
         return self.variant.name
 
     def run(self, selection: Selection) -> Tally:
-        directory = self.variant.build("all", packages=host.TEST)
+        directory = self.variant.build(self.target, packages=host.TEST)
         report = directory / "ctest.xml"
         report.unlink(missing_ok=True)
         status = _call([
@@ -90,7 +91,7 @@ def every() -> list[Part]:
         *(PytestPart(name, name, (f"tests/{name}",)) for name in sorted(folders)),
         CTestPart(cmake.sanitized("address", newer), "native|robust|selftest"),
         CTestPart(cmake.sanitized("thread", default), "thread"),
-        CTestPart(cmake.sanitized("fuzzer", default), "fuzz"),
+        CTestPart(cmake.sanitized("fuzzer", default), "fuzz", "fuzzers"),
     ]
 
 
