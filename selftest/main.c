@@ -132,20 +132,20 @@ static bool is_selected(const struct step *step)
 /* Stops at the first step for which visit() returns true, and says whether there was one. */
 static bool find_step(bool (*visit)(const struct step *, const char *), const char *argument)
 {
-	struct step step = {};
-
 	for (const struct topic *topic = topics; topic->name && !probes_ethernet(); topic++)
-		for (step.test_case = topic->cases; step.test_case->name; step.test_case++) {
-			snprintf(step.name, sizeof(step.name), "%s/%s", topic->name,
-				 step.test_case->name);
+		for (const struct test_case *each = topic->cases; each->name; each++) {
+			struct step step = { .test_case = each };
+
+			snprintf(step.name, sizeof(step.name), "%s/%s", topic->name, each->name);
 			if (is_selected(&step) && visit(&step, argument))
 				return true;
 		}
-	step.test_case = NULL;
-	for (step.probe = probes; step.probe->name; step.probe++) {
-		if (probes_ethernet() && !step.probe->is_ethernet)
+	for (const struct probe *each = probes; each->name; each++) {
+		struct step step = { .probe = each };
+
+		if (probes_ethernet() && !each->is_ethernet)
 			continue;
-		snprintf(step.name, sizeof(step.name), "probe/%s", step.probe->name);
+		snprintf(step.name, sizeof(step.name), "probe/%s", each->name);
 		if (is_selected(&step) && visit(&step, argument))
 			return true;
 	}
@@ -178,7 +178,7 @@ static bool run_step(const struct step *step, const char *unused)
 {
 	struct outcome outcome;
 
-	if (step->probe) {
+	if (!step->test_case) {
 		outcome = isolate(run_probe, step->probe);
 		report_probe(step->name, &outcome);
 	} else {
@@ -214,6 +214,7 @@ int main(int argc, char **argv)
 {
 	struct outcome outcome;
 
+	setlinebuf(stdout);
 	options = parse_options(argc, argv);
 	for (char **pattern = options.patterns; *pattern; pattern++)
 		if (!find_step(is_named_by, *pattern))

@@ -5,8 +5,6 @@
 #include "harness/peer.h"
 #include "probes/probes.h"
 
-#define EXIT_CANNOT_RUN 2
-
 struct options {
 	struct adapter_choice adapter;
 	struct peer_choice peer;

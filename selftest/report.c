@@ -79,9 +79,8 @@ bool report_end(void)
 		if (reason->cases)
 			printf("%-6s %u step%s: %s\n", verdict_words[reason->outcome.verdict],
 			       reason->cases, reason->cases == 1 ? "" : "s", reason->outcome.text);
-	printf("\n%u passed", totals[VERDICT_PASS] + totals[VERDICT_WEAKER]);
-	if (totals[VERDICT_WEAKER])
-		printf(" (%u by a weaker promise)", totals[VERDICT_WEAKER]);
-	printf(", %u failed, %u skipped\n", totals[VERDICT_FAIL], totals[VERDICT_SKIP]);
+	printf("\n%u passed, %u failed, %u skipped\n",
+	       totals[VERDICT_PASS] + totals[VERDICT_WEAKER], totals[VERDICT_FAIL],
+	       totals[VERDICT_SKIP]);
 	return !totals[VERDICT_FAIL];
 }

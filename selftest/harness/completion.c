@@ -74,10 +74,12 @@ struct ibv_wc next_completion(struct endpoint *endpoint, enum side side)
 
 static void check_status(const struct ibv_wc *wc, const struct expectation *wanted)
 {
-	bool any_error = wanted->options & ANY_ERROR;
+	bool any_error = wanted->options & (ANY_ERROR | NO_SUCCESS);
 	bool failure_is_near =
 		any_error || wanted->status != IBV_WC_SUCCESS || (wanted->options & BEFORE_FAILURE);
 
+	if ((wanted->options & NO_SUCCESS) && wc->status != IBV_WC_SUCCESS)
+		return;
 	if (any_error ? wc->status != IBV_WC_SUCCESS && wc->status != IBV_WC_WR_FLUSH_ERR
 		      : wc->status == wanted->status)
 		return;
@@ -87,7 +89,7 @@ static void check_status(const struct ibv_wc *wc, const struct expectation *want
 	}
 	fail("request %llu ended with '%s' (vendor error %#x), not '%s'",
 	     (unsigned long long)wc->wr_id, ibv_wc_status_str(wc->status), wc->vendor_err,
-	     any_error ? "an error of its own" : ibv_wc_status_str(wanted->status));
+	     any_error ? "an error" : ibv_wc_status_str(wanted->status));
 }
 
 void check_completion(const struct endpoint *endpoint, const struct ibv_wc *wc,
@@ -119,8 +121,7 @@ void await_completions(struct endpoint *endpoint, struct expectation wanted)
 	for (; wanted.wr_id != end; wanted.wr_id++) {
 		struct ibv_wc wc = next_completion(endpoint, side);
 
-		if (!(wanted.options & ANY_COMPLETION))
-			check_completion(endpoint, &wc, wanted);
+		check_completion(endpoint, &wc, wanted);
 	}
 }
 

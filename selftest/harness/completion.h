@@ -18,8 +18,8 @@ struct traits {
 extern struct traits traits;
 
 enum expectation_option {
-	ANY_ERROR = 1 << 0,
-	ANY_COMPLETION = 1 << 1,
+	ANY_ERROR = 1 << 0, /* of its own, so not a flush */
+	NO_SUCCESS = 1 << 1,
 	/* A later request fails. Without error CQEs this one may be flushed along with it. */
 	BEFORE_FAILURE = 1 << 2,
 };

@@ -219,7 +219,6 @@ bool serve_peer(const struct peer_choice *peer, const struct adapter_choice *cho
 		return false;
 	}
 	printf("listening on %s at TCP port %s\n", peer->host, peer->service);
-	fflush(stdout);
 	while (!*service.run_ended) {
 		struct reply last = { .magic = MAGIC };
 

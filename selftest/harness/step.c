@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "step.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -51,15 +52,18 @@ static struct timespec to_timespec(int64_t ns)
 	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
 }
 
+/* Between two guard pages, so that a runaway copy in a step cannot reach its parent. */
 void *map_shared(size_t bytes)
 {
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	size_t page = sysconf(_SC_PAGESIZE);
+	uint8_t *memory = mmap(NULL, 3 * page, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (memory == MAP_FAILED) {
+	assert(bytes <= page);
+	if (memory == MAP_FAILED || mprotect(memory + page, page, PROT_READ | PROT_WRITE)) {
 		perror("mana-selftest: mmap");
-		exit(2);
+		exit(EXIT_CANNOT_RUN);
 	}
-	return memory;
+	return memory + page;
 }
 
 static void record(enum verdict verdict, const char *format, va_list arguments)
@@ -260,11 +264,12 @@ static struct outcome outcome_with_place(void)
 
 struct outcome run_isolated(void (*body)(const void *), const void *argument, unsigned timeout_s)
 {
-	struct outcome outcome;
 	sigset_t sigchld;
 	pid_t child;
 
-	progress = map_shared(sizeof(*progress));
+	if (!progress)
+		progress = map_shared(sizeof(*progress));
+	*progress = (struct progress){};
 	patience_ns = timeout_s * NS_PER_S / 2;
 	/* An inherited SIG_IGN would make the kernel discard the child's status. */
 	signal(SIGCHLD, SIG_DFL);
@@ -283,7 +288,5 @@ struct outcome run_isolated(void (*body)(const void *), const void *argument, un
 		record_failure("fork failed: %s", strerror(errno));
 	else
 		supervise(child, &sigchld, timeout_s);
-	outcome = outcome_with_place();
-	munmap(progress, sizeof(*progress));
-	return outcome;
+	return outcome_with_place();
 }

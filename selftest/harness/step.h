@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define EXIT_CANNOT_RUN 2
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
@@ -29,7 +30,7 @@ struct outcome {
  */
 struct outcome run_isolated(void (*body)(const void *), const void *argument, unsigned timeout_s);
 
-/* Zeroed memory in which a step can leave something for its parent. */
+/* Up to a page of zeroed memory, in which a step can leave something for its parent. */
 void *map_shared(size_t bytes);
 
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE;

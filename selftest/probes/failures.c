@@ -189,8 +189,8 @@ void probe_uc_bad_request(void)
 
 void probe_illegal_modify(void)
 {
-	/* INIT needs a port, a P_Key index and access flags; the kernel does not check that. */
-	int err = modify_state_directly(unconnected_pair().near->qp, IBV_QPS_INIT);
+	/* From RESET, past INIT and with no path. The kernel does not check that. */
+	int err = modify_state_directly(unconnected_pair().near->qp, IBV_QPS_RTR);
 
 	if (err && err != EPROTO)
 		skip("illegal-modify cannot be observed, as the kernel refuses it first");

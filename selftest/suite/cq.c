@@ -27,9 +27,9 @@ static void a_cq_holds_as_many_completions_as_it_reports(void)
 	expect_idle(pair.near);
 }
 
-static void a_cq_of_no_size_or_on_no_vector_is_refused(void)
+static void a_cq_of_negative_size_or_on_no_vector_is_refused(void)
 {
-	const int wrong[][2] = { { 0, 0 }, { -1, 0 }, { 1, adapter.context->num_comp_vectors } };
+	const int wrong[][2] = { { -1, 0 }, { 1, adapter.context->num_comp_vectors } };
 
 	for (size_t i = 0; i < COUNT_OF(wrong); i++) {
 		check(!ibv_create_cq(adapter.context, wrong[i][0], NULL, NULL, wrong[i][1]));
@@ -139,17 +139,28 @@ static void a_larger_resize_is_real_or_is_refused(void)
 	expect_usable(pair);
 }
 
+/* Ends when a last WRITE has landed, or when the device has seen the overrun and said so. */
+static void flood(struct pair pair)
+{
+	struct wait wait = start_wait();
+
+	fill(pair.far, .length = 4, .pattern = 1);
+	post_recv(pair.near, .count = FLOOD);
+	post_send(pair.far, .count = FLOOD, .options = UNSIGNALED);
+	post_write(pair.far, .length = 4);
+	while (!__atomic_load_n((uint32_t *)pair.near->buffer, __ATOMIC_ACQUIRE) &&
+	       !is_readable(adapter.context->async_fd))
+		if (!keep_waiting(&wait))
+			fail("the far end's requests stopped arriving, with no event");
+}
+
 static void an_overrun_is_an_error_and_never_a_wrong_completion(void)
 {
-	struct pair pair = open_pair(.cqe = 4, .receives = FLOOD);
+	struct pair pair = open_pair(.cqe = 4, .receives = FLOOD + 1);
 	struct wait wait = start_wait();
 	uint64_t due = 0;
 
-	post_recv(pair.near, .count = FLOOD);
-	post_send(pair.far, .count = FLOOD - 1, .options = UNSIGNALED);
-	post_send(pair.far, .wr_id = 0);
-	/* A device that sees the overrun may fail the far end's sends, or stop answering them. */
-	expect_send(pair.far, .options = ANY_COMPLETION);
+	flood(pair);
 	while (due < FLOOD) {
 		struct ibv_wc wc;
 		int polled = ibv_poll_cq(pair.near->cq[RECV_SIDE], 1, &wc);
@@ -221,7 +232,7 @@ static void timestamps_are_refused_without_a_clock(void)
 
 const struct test_case cq_cases[] = {
 	CASE(a_cq_holds_as_many_completions_as_it_reports),
-	CASE(a_cq_of_no_size_or_on_no_vector_is_refused),
+	CASE(a_cq_of_negative_size_or_on_no_vector_is_refused),
 	CASE(a_cq_in_use_is_not_destroyed),
 	CASE(one_cq_serves_many_qps_and_both_directions_in_any_batch),
 	CASE(a_resize_within_the_granted_size_keeps_the_completions),

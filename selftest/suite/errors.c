@@ -37,13 +37,17 @@ static void a_bad_lkey_gives_loc_prot_err(void)
 static void a_failed_unsignaled_request_is_reported(void)
 {
 	struct pair pair = open_pair();
+	/* Nothing tells a UC sender of a bad rkey. */
+	bool is_rc = pair.near->qp->qp_type == IBV_QPT_RC;
 
 	post_write(pair.near, .wr_id = 1, .length = 8, .count = 2, .options = UNSIGNALED);
 	deliver(pair.near, pair.far, 1);
-	post_write(pair.near, .wr_id = 3, .length = 8, .options = UNSIGNALED | BAD_LKEY);
+	post_write(pair.near, .wr_id = 3, .length = 8,
+		   .options = UNSIGNALED | (is_rc ? BAD_RKEY : BAD_LKEY));
 	post_write(pair.near, .wr_id = 4, .length = 8, .options = UNSIGNALED);
 	post_write(pair.near, .wr_id = 5, .length = 8);
-	expect_write(pair.near, .wr_id = 3, .status = IBV_WC_LOC_PROT_ERR);
+	expect_write(pair.near, .wr_id = 3,
+		     .status = is_rc ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR);
 	expect_write(pair.near, .wr_id = 4, .count = 2, FLUSHED);
 	expect_idle(pair.near);
 }
@@ -158,18 +162,19 @@ static void a_silent_peer_gives_retry_exc_err(void)
 
 static void errors_in_both_directions_complete_each_request_once(void)
 {
-	struct pair pair = open_pair();
+	struct pair pair = open_pair(.features = ONE_CQ);
+	/* Per side, the next wr_id. Receives are numbered from 100. */
+	uint64_t due[SIDE_COUNT] = { 0, 100 };
 
-	post_recv(pair.near, .length = 8, .count = 3);
+	post_recv(pair.near, .wr_id = 100, .length = 8, .count = 3);
 	post_send(pair.far, .length = 100);
 	post_write(pair.near, .length = 8, .count = 3, .options = BAD_LKEY);
-	for (uint64_t wr_id = 0; wr_id < 3; wr_id++) {
-		struct ibv_wc send = next_completion(pair.near, SEND_SIDE);
-		struct ibv_wc receive = next_completion(pair.near, RECV_SIDE);
+	for (int left = 3 + 3; left; left--) {
+		struct ibv_wc wc = next_completion(pair.near, SEND_SIDE);
 
-		check(send.wr_id == wr_id && send.status != IBV_WC_SUCCESS);
-		check(receive.wr_id == wr_id && receive.status != IBV_WC_SUCCESS);
+		check(wc.wr_id == due[wc.wr_id >= 100]++ && wc.status != IBV_WC_SUCCESS);
 	}
+	check_equal(due[SEND_SIDE], 3);
 	expect_idle(pair.near);
 }
 
@@ -205,8 +210,8 @@ static void reading_async_events_after_an_error_completes_nothing_twice(void)
 	struct pair pair = open_pair();
 
 	post_recv(pair.near, .count = 2);
-	post_write(pair.near, .length = 8, .count = 2, .options = BAD_LKEY);
-	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_LOC_PROT_ERR);
+	post_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
+	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_REM_ACCESS_ERR);
 	settle();
 	read_async_events(IBV_EVENT_QP_FATAL);
 	expect_write(pair.near, .wr_id = 1, FLUSHED);
@@ -218,10 +223,10 @@ static void reading_async_events_before_a_poll_keeps_the_true_status(void)
 {
 	struct pair pair = open_pair();
 
-	post_write(pair.near, .length = 8, .count = 2, .options = BAD_LKEY);
+	post_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
 	settle();
 	read_async_events(IBV_EVENT_QP_FATAL);
-	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_LOC_PROT_ERR);
+	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_REM_ACCESS_ERR);
 	expect_write(pair.near, .wr_id = 1, FLUSHED);
 	expect_idle(pair.near);
 }

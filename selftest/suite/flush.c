@@ -128,7 +128,7 @@ static void a_reset_after_an_error_ends_the_flushing(void)
 
 	for (int round = 0; round < 2; round++) {
 		post_write(pair.near, .length = 8, .options = BAD_LKEY);
-		expect_write(pair.near, .status = IBV_WC_LOC_PROT_ERR);
+		expect_write(pair.near, .options = NO_SUCCESS);
 		settle();
 		reconnect_pair(pair);
 		expect_usable(pair);

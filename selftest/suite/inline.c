@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Inline data needs no MR, and its buffer is free as soon as the post returns. */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "suite.h"
 
@@ -95,13 +96,13 @@ static void inline_and_ordinary_sends_in_turn_leave_nothing_behind(void)
 	}
 }
 
-static void check_pieces_refused(struct pair pair, uint32_t first, uint32_t second)
+static void check_pieces_refused(struct pair pair, uint32_t first, struct ibv_sge second)
 {
 	struct ibv_send_wr *wr = sends(pair.near, .length = 2, .sges = 2, .flags = IBV_SEND_INLINE);
 	struct ibv_send_wr *bad = NULL;
 
 	wr->sg_list[0].length = first;
-	wr->sg_list[1].length = second;
+	wr->sg_list[1] = second;
 	check(submit(pair.near, wr, &bad) != 0);
 	check(bad == wr);
 	expect_usable(pair);
@@ -111,13 +112,19 @@ static void inline_pieces_whose_sum_passes_the_limit_are_refused(void)
 {
 	struct pair pair = open_pair(.inline_bytes = INLINE_BYTES, .sges = 2);
 
-	check_pieces_refused(pair, pair.near->cap.max_inline_data, 1);
+	check_pieces_refused(pair, pair.near->cap.max_inline_data, sge_at(pair.near, 0, 1));
 }
 
 static void inline_pieces_whose_sum_wraps_32_bits_are_refused(void)
 {
-	check_pieces_refused(open_pair(.inline_bytes = INLINE_BYTES, .sges = 2), 16,
-			     UINT32_MAX - 7);
+	struct pair pair = open_pair(.inline_bytes = INLINE_BYTES, .sges = 2);
+	/* A provider that does copy then stops at once, before it has overwritten its own queues.
+	 */
+	void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	check(unreadable != MAP_FAILED);
+	check_pieces_refused(pair, 16,
+			     (struct ibv_sge){ (uintptr_t)unreadable, UINT32_MAX - 7, 0 });
 }
 
 static void an_impossible_inline_size_is_refused_at_creation(void)

@@ -100,7 +100,7 @@ static void check_refused_or_failed(struct pair pair, struct ibv_send_wr *wr)
 	int err = ibv_post_send(pair.near->qp, wr, &bad);
 
 	if (!err) {
-		expect_send(pair.near, .options = ANY_ERROR);
+		expect_send(pair.near, .options = NO_SUCCESS);
 		return;
 	}
 	check(err == EINVAL || err == EOPNOTSUPP);

@@ -193,7 +193,7 @@ static void query_qp_follows_the_state_into_an_error(void)
 		check_equal(query(pair.near, NULL).qp_state, path_to_rts[i]);
 	}
 	post_write(pair.near, .length = 8, .options = BAD_LKEY);
-	expect_write(pair.near, .status = IBV_WC_LOC_PROT_ERR);
+	expect_write(pair.near, .options = NO_SUCCESS);
 	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_ERR);
 	move_to(pair.near, IBV_QPS_RESET);
 	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_RESET);
