@@ -71,17 +71,18 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 {
 	bool sends = row->step == POST_SENDS || row->step == POLL_SENDS;
 	bool posts = row->step == POST_SENDS || row->step == POST_RECEIVES;
+	int chain = posts ? row->batch : 1;
 	double figure = 0;
 
-	rig_deal(rig, row->opcode, posts ? row->batch : 1);
+	rig_deal(rig, row->opcode, chain);
 	if (row->step == NO_REQUESTS)
 		return meter(row, rig);
 
-	memset(rig->completions, 0xff, sizeof(rig->completions));
 	if (posts)
 		figure = meter(row, rig);
 	else
 		(sends ? post_sends : post_receives)(rig, 1);
+	memset(rig->completions, 0xff, sizeof(rig->completions));
 	if (sends)
 		rig_acknowledge(rig, row->one_cqe_each);
 	else
@@ -92,7 +93,8 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 		figure = meter(row, rig);
 
 	for (uint64_t i = 0; i < ROUND; i++)
-		require(rig->completions[i].wr_id == i && !rig->completions[i].status, "a request");
+		require(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
+			"a request");
 	return figure;
 }
 

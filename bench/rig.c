@@ -200,10 +200,13 @@ void rig_close(struct rig *rig)
 void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 {
 	for (int i = 0; i < ROUND; i++) {
-		bool last = (i + 1) % chain == 0;
-
 		rig->turn[i] = &rig->endpoints[rig->next_turn];
-		rig->next_turn = (rig->next_turn + last) % rig->shape.qps;
+		if ((i + 1) % chain == 0)
+			rig->next_turn = (rig->next_turn + 1) % rig->shape.qps;
+	}
+	for (int i = 0; i < chain; i++) {
+		bool last = i + 1 == chain;
+
 		rig->sends[i] = (struct ibv_send_wr){
 			.wr_id = i,
 			.next = last ? NULL : &rig->sends[i + 1],

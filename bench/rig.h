@@ -11,6 +11,7 @@
 
 enum {
 	ROUND = 128, /* requests at a time: as many READs as stock can have outstanding */
+	LONGEST_CHAIN = 32,
 	DEPTH = 256,
 	MESSAGE_BYTES = 64,
 };
@@ -49,8 +50,9 @@ struct rig {
 	struct ibv_qp *rss;
 
 	struct ibv_sge sge;
-	struct ibv_send_wr sends[ROUND];
-	struct ibv_recv_wr receives[ROUND];
+	/* One chain, posted again and again, as programs do. A wr_id is the place in it. */
+	struct ibv_send_wr sends[LONGEST_CHAIN];
+	struct ibv_recv_wr receives[LONGEST_CHAIN];
 	struct ibv_wc completions[ROUND];
 };
 

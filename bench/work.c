@@ -10,7 +10,7 @@ void post_sends(struct rig *rig, int batch)
 	int err = 0;
 
 	for (long i = 0; i < ROUND; i += batch)
-		err |= ibv_post_send(rig->turn[i]->qp, &rig->sends[i], &bad);
+		err |= ibv_post_send(rig->turn[i]->qp, rig->sends, &bad);
 	require(!err, "posting sends");
 }
 
@@ -23,10 +23,10 @@ void post_sends_ex(struct rig *rig, int batch)
 
 	build = rig->sends->opcode == IBV_WR_RDMA_READ ? &qp->wr_rdma_read : &qp->wr_rdma_write;
 	qp->wr_flags = IBV_SEND_SIGNALED;
-	for (long i = 0; i < ROUND;) {
+	for (long i = 0; i < ROUND; i += batch) {
 		ibv_wr_start(qp);
-		for (long end = i + batch; i < end; i++) {
-			qp->wr_id = i;
+		for (long place = 0; place < batch; place++) {
+			qp->wr_id = place;
 			(*build)(qp, sge.lkey, sge.addr);
 			ibv_wr_set_sge(qp, sge.lkey, sge.addr, sge.length);
 		}
@@ -42,10 +42,10 @@ void post_receives(struct rig *rig, int batch)
 
 	if (rig->wq)
 		for (long i = 0; i < ROUND; i += batch)
-			err |= ibv_post_wq_recv(rig->wq, &rig->receives[i], &bad);
+			err |= ibv_post_wq_recv(rig->wq, rig->receives, &bad);
 	else
 		for (long i = 0; i < ROUND; i += batch)
-			err |= ibv_post_recv(rig->turn[i]->qp, &rig->receives[i], &bad);
+			err |= ibv_post_recv(rig->turn[i]->qp, rig->receives, &bad);
 	require(!err, "posting receives");
 }
 
@@ -131,7 +131,7 @@ static inline void write_wqe_and_doorbell(const struct ibv_send_wr *wr, uint64_t
 void floor_lock_free(struct rig *rig, int batch)
 {
 	for (long i = 0; i < ROUND; i++)
-		write_wqe_and_doorbell(&rig->sends[i], i);
+		write_wqe_and_doorbell(rig->sends, i);
 }
 
 void floor_locked(struct rig *rig, int batch)
@@ -141,7 +141,7 @@ void floor_locked(struct rig *rig, int batch)
 	pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
 	for (long i = 0; i < ROUND; i++) {
 		pthread_spin_lock(&lock);
-		write_wqe_and_doorbell(&rig->sends[i], i);
+		write_wqe_and_doorbell(rig->sends, i);
 		pthread_spin_unlock(&lock);
 	}
 	pthread_spin_destroy(&lock);

@@ -128,8 +128,8 @@ static inline bool mana_cq_has_overrun(const struct mana_cq *cq)
 /* Needs no lock: a poller raises `attention` before it moves `head` past the cause. */
 MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
 {
-	return mana_cq_age_at(cq, load_acquire(&cq->head)) == MANA_CQE_AWAITED &&
-	       !load_relaxed(&cq->attention);
+	return likely(mana_cq_age_at(cq, load_acquire(&cq->head)) == MANA_CQE_AWAITED) &&
+	       likely(!load_relaxed(&cq->attention));
 }
 
 /* 16 bytes of a struct ibv_wc. Stores are what a completion costs, and this takes three. */

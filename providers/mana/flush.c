@@ -132,7 +132,7 @@ static bool fail_oldest(struct mana_queue *queue, uint32_t vendor_error, struct 
 		wc->byte_len = 0;
 		visible = !mana_sq_forgets_oldest(sq);
 		sq->acked = index + 1;
-		store_relaxed(&queue->retired_psn, slot->end_psn);
+		store_relaxed(&queue->retired_psn, mana_slot_end_psn(slot));
 	} else {
 		struct mana_rq *rq = to_mana_rq(queue);
 

@@ -18,7 +18,7 @@ void mana_lock_wait(struct mana_lock *lock);
 /* Sequentially consistent, because mana_queue_may_owe() reasons from seeing the lock free. */
 MANA_INLINE bool mana_trylock(struct mana_lock *lock)
 {
-	return lock->elided || likely(!atomic_exchange(&lock->held, 1));
+	return unlikely(lock->elided) || likely(!atomic_exchange(&lock->held, 1));
 }
 
 MANA_INLINE void mana_lock(struct mana_lock *lock)

@@ -46,13 +46,16 @@ static MANA_COLD int wait_and_poll(struct mana_cq *cq, int max, struct ibv_wc *w
 	return poll_locked(cq, max, wc);
 }
 
+static MANA_OUTLINE int lock_and_poll(struct mana_cq *cq, int max, struct ibv_wc *wc)
+{
+	if (unlikely(max <= 0))
+		return max ? -EINVAL : 0;
+	return mana_trylock(&cq->lock) ? poll_locked(cq, max, wc) : wait_and_poll(cq, max, wc);
+}
+
 int mana_poll_cq(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
 	struct mana_cq *cq = to_mana_cq(ibv_cq);
 
-	if (mana_cq_is_idle(cq))
-		return 0;
-	if (unlikely(max <= 0))
-		return max ? -EINVAL : 0;
-	return mana_trylock(&cq->lock) ? poll_locked(cq, max, wc) : wait_and_poll(cq, max, wc);
+	return mana_cq_is_idle(cq) ? 0 : lock_and_poll(cq, max, wc);
 }

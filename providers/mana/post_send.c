@@ -32,14 +32,36 @@ MANA_INLINE bool is_plain(const struct ibv_send_wr *wr)
 	return likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE));
 }
 
-/* Returns the first request that is not one of the commonest. */
+/* Stages plain requests while neither ring wraps. Returns the first that it left. */
 static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_sq *sq, struct ibv_send_wr *wr)
 {
-	struct mana_cursor at = mana_sq_cursor(sq);
+	const struct mana_ring *ring = &sq->queue.ring;
+	struct mana_place at = mana_sq_place(sq);
+	uint32_t wqes = (ring->mask + 1 - (at.position & ring->mask)) / MANA_PLAIN_WQE_BYTES;
+	uint32_t slots = sq->queue.slot_mask + 1 - (at.index & sq->queue.slot_mask);
+	uint32_t until_wrap = min(wqes, slots);
+	const struct mana_send_slot *end = at.slot + min(sq->credits, until_wrap);
 
-	while (wr && is_plain(wr) && mana_try_stage_rdma(sq, &at, wr, *wr->sg_list))
-		wr = wr->next;
-	mana_sq_save_cursor(sq, &at);
+	for (; at.slot != end && wr && is_plain(wr); wr = wr->next) {
+		struct mana_payload payload = { wr->sg_list, 1, wr->sg_list->length, 0 };
+
+		payload.psns = mana_plain_psns(sq, wr->opcode, payload.bytes);
+		if (unlikely(!payload.psns))
+			break;
+		at.second_unit = at.first_unit + GDMA_UNIT_BYTES / sizeof(__le64);
+		mana_build_plain(sq, &at, wr, wr->opcode, payload);
+		at.first_unit += MANA_PLAIN_WQE_BYTES / sizeof(__le64);
+		at.slot++;
+		at.index++;
+		at.position += MANA_PLAIN_WQE_BYTES;
+		at.psn += payload.psns;
+	}
+	if (at.index != sq->queue.head) {
+		sq->credits -= at.index - sq->queue.head;
+		at.index--;
+		at.position -= MANA_PLAIN_WQE_BYTES;
+		mana_sq_advance(sq, &at, MANA_PLAIN_WQE_BYTES, 0);
+	}
 	return wr;
 }
 
@@ -61,7 +83,7 @@ static MANA_OUTLINE int post_chain(struct mana_qp *qp, struct ibv_send_wr *wr,
 		}
 	}
 	if (mana_sq_has_staged(&qp->sq))
-		mana_sq_commit(&qp->sq);
+		mana_sq_commit(&qp->sq, true);
 	else
 		mana_unlock(&qp->sq.queue.lock);
 	return err;
@@ -74,14 +96,41 @@ static MANA_COLD int wait_and_post(struct mana_qp *qp, struct ibv_send_wr *wr,
 	return post_chain(qp, wr, bad_wr);
 }
 
-/* Every call here is a tail call, which spares a lone request the saving of registers. */
+MANA_INLINE int post_lone(struct mana_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
+			  enum ibv_wr_opcode opcode)
+{
+	if (!mana_trylock(&qp->sq.queue.lock))
+		return wait_and_post(qp, wr, bad_wr);
+	if (!mana_try_stage_one(&qp->sq, wr, opcode, wr->sg_list))
+		return post_chain(qp, wr, bad_wr);
+	return mana_sq_commit(&qp->sq, opcode == IBV_WR_RDMA_READ);
+}
+
+/* A function each, so that none saves registers for another's sake. */
+#define DEFINE_POST_LONE(name, opcode)                                           \
+	static MANA_OUTLINE int name(struct mana_qp *qp, struct ibv_send_wr *wr, \
+				     struct ibv_send_wr **bad_wr)                \
+	{                                                                        \
+		return post_lone(qp, wr, bad_wr, opcode);                        \
+	}
+
+DEFINE_POST_LONE(post_lone_write, IBV_WR_RDMA_WRITE)
+DEFINE_POST_LONE(post_lone_send, IBV_WR_SEND)
+DEFINE_POST_LONE(post_lone_read, IBV_WR_RDMA_READ)
+
 int mana_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
 
+	if (likely(wr) && likely(!wr->next) && is_plain(wr)) {
+		if (wr->opcode == IBV_WR_RDMA_WRITE)
+			return post_lone_write(qp, wr, bad_wr);
+		if (wr->opcode == IBV_WR_SEND)
+			return post_lone_send(qp, wr, bad_wr);
+		if (wr->opcode == IBV_WR_RDMA_READ)
+			return post_lone_read(qp, wr, bad_wr);
+	}
 	if (!mana_trylock(&qp->sq.queue.lock))
 		return wait_and_post(qp, wr, bad_wr);
-	if (wr && !wr->next && is_plain(wr) && mana_try_stage_one(&qp->sq, wr, *wr->sg_list))
-		return mana_sq_commit(&qp->sq);
 	return post_chain(qp, wr, bad_wr);
 }

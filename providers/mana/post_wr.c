@@ -50,7 +50,8 @@ static void set_rdma_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t addres
 	const struct ibv_sge sge = { .addr = address, .length = length, .lkey = lkey };
 	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
 
-	if (likely(qp->batch.awaits_data && mana_try_stage_one(&qp->sq, &qp->batch.request, sge)))
+	if (likely(qp->batch.awaits_data &&
+		   mana_try_stage_one(&qp->sq, &qp->batch.request, qp->batch.request.opcode, &sge)))
 		qp->batch.awaits_data = false;
 	else
 		set_any_sge(qp_ex, lkey, address, length);
@@ -168,7 +169,7 @@ static MANA_OUTLINE int complete_any_batch(struct ibv_qp_ex *qp_ex)
 	close_request(qp);
 	err = qp->batch.error;
 	if (!err && mana_sq_has_staged(&qp->sq))
-		return mana_sq_commit(&qp->sq);
+		return mana_sq_commit(&qp->sq, true);
 	abort_batch(qp_ex);
 	return err;
 }
@@ -179,7 +180,7 @@ static int complete_batch(struct ibv_qp_ex *qp_ex)
 
 	if (unlikely(qp->batch.awaits_data || qp->batch.error || !mana_sq_has_staged(&qp->sq)))
 		return complete_any_batch(qp_ex);
-	return mana_sq_commit(&qp->sq);
+	return mana_sq_commit(&qp->sq, true);
 }
 
 /* No QP can be created with these, but calling one must not be a NULL call. */

@@ -89,13 +89,22 @@ MANA_INLINE uint32_t mana_psn_number(uint32_t psn)
 /* What its completion needs lies where struct ibv_wc has it: see mana_complete_send(). */
 struct mana_send_slot {
 	alignas(16) uint64_t wr_id;
-	uint32_t end_psn;
+	uint32_t end_psn_and_flags; /* the low byte is the WQE's */
 	enum ibv_wc_opcode opcode;
 	uint32_t end_position;
 	uint32_t bytes;
-	uint32_t signaled;
-	uint32_t start_position;
+	uint32_t start_position; /* raw sends only */
 };
+
+MANA_INLINE uint32_t mana_slot_end_psn(const struct mana_send_slot *slot)
+{
+	return mana_psn(mana_psn_number(slot->end_psn_and_flags));
+}
+
+MANA_INLINE bool mana_slot_is_signaled(const struct mana_send_slot *slot)
+{
+	return slot->end_psn_and_flags & IBV_SEND_SIGNALED << RDMA_WQE_FLAGS_SHIFT;
+}
 
 struct mana_sq {
 	struct mana_queue queue;
@@ -104,7 +113,8 @@ struct mana_sq {
 
 	/* The posters' */
 	uint32_t psn;
-	uint32_t credits; /* one-packet requests known to fit; 0 unless an RC or UC queue is open */
+	uint32_t credits; /* requests known to fit; 0 unless this is an open RC or UC queue */
+	uint32_t newest_position;
 	struct mana_ring reads; /* the requester RQ, with the destinations of READs */
 	uint32_t reads_rung;
 

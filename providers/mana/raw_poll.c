@@ -21,7 +21,7 @@ static bool take_sent(struct mana_sq *sq, uint32_t type, struct ibv_wc **wc,
 	if (type < ETH_CQE_SENT || type > ETH_CQE_SQ_DISABLED ||
 	    index == load_acquire(&queue->posted))
 		return true;
-	if (!mana_sq_forgets_oldest(sq) && (slot->signaled || type != ETH_CQE_SENT)) {
+	if (!mana_sq_forgets_oldest(sq) && (mana_slot_is_signaled(slot) || type != ETH_CQE_SENT)) {
 		if (*wc == end)
 			return false;
 		mana_complete_send(*wc, sq->queue.qp_num, slot);

@@ -146,14 +146,13 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	enum ibv_wc_opcode opcode = wr->opcode == IBV_WR_TSO ? IBV_WC_TSO : IBV_WC_SEND;
 	struct mana_sq *sq = &qp->sq;
 	struct mana_ring *ring = &sq->queue.ring;
-	struct mana_cursor at = mana_sq_cursor(sq);
-	__le64 *wqe = mana_ring_at(ring, at.position);
+	struct mana_place at = mana_sq_place(sq);
 
 	/* The adapter goes on from the ring's position after a RESET, so a flush must not move it.
 	 */
 	if (load_relaxed(&sq->queue.mode) == MANA_QUEUE_FLUSHING) {
-		mana_sq_push_slot(sq, &at, wr, opcode, bytes, 0);
-		mana_sq_save_cursor(sq, &at);
+		mana_fill_slot(&at, wr->wr_id, mana_wqe_flags(sq, wr), opcode, bytes, 0);
+		mana_sq_advance(sq, &at, 0, 0);
 		return 0;
 	}
 	if (!has_room(sq, wqe_bytes))
@@ -162,15 +161,18 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	/* Every send asks for a CQE: with some suppressed, a drop could not be matched to its own.
 	 */
 	mana_put_words(
-		wqe,
+		at.first_unit,
 		frame->header | FIELD_PREP(GDMA_WQE_SGE_COUNT, frame->count) |
 			FIELD_PREP(GDMA_WQE_OOB_CODE, long_form ? GDMA_OOB_LARGE : GDMA_OOB_SMALL),
 		qp->ethernet_oob | frame->oob);
 	if (long_form)
-		mana_put_words(wqe + 2, FIELD_PREP(ETH_WQE_LONG_VPORT, qp->vport_offset), 0);
-	mana_ring_put_sges(ring, at.position + sge_offset, frame->sges, frame->count);
-	mana_sq_push_slot(sq, &at, wr, opcode, bytes, wqe_bytes);
-	mana_sq_save_cursor(sq, &at);
+		mana_put_words(at.first_unit + 2, FIELD_PREP(ETH_WQE_LONG_VPORT, qp->vport_offset),
+			       0);
+	mana_ring_put_sges(ring, long_form ? at.second_unit : at.first_unit + 2,
+			   at.position + sge_offset, frame->sges, frame->count);
+	at.slot->start_position = at.position;
+	mana_fill_slot(&at, wr->wr_id, mana_wqe_flags(sq, wr), opcode, bytes, wqe_bytes);
+	mana_sq_advance(sq, &at, wqe_bytes, 0);
 	return 0;
 }
 

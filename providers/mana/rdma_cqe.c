@@ -31,9 +31,10 @@ static void note_uc_send(struct mana_cq *cq, struct mana_qp *qp, const struct gd
 
 		if (position == named) {
 			if (unlikely(error))
-				mana_take_uc_error(cq, qp, error, slot->end_psn - mana_psn(1));
+				mana_take_uc_error(cq, qp, error,
+						   mana_slot_end_psn(slot) - mana_psn(1));
 			else
-				mana_sq_acknowledge(sq, slot->end_psn);
+				mana_sq_acknowledge(sq, mana_slot_end_psn(slot));
 			return;
 		}
 		position = slot->end_position;

@@ -18,11 +18,11 @@ MANA_INLINE void mana_sq_acknowledge(struct mana_sq *sq, uint32_t psn)
 
 	if (unlikely(index == posted))
 		return;
-	unused_psn = mana_sq_slot(sq, posted - 1)->end_psn;
+	unused_psn = mana_slot_end_psn(mana_sq_slot(sq, posted - 1));
 	if (psn == unused_psn)
 		index = posted;
 	else if (likely(psn - sq->acked_psn < unused_psn - sq->acked_psn))
-		while (!is_before(psn, mana_sq_slot(sq, index)->end_psn))
+		while (!is_before(psn, mana_slot_end_psn(mana_sq_slot(sq, index))))
 			index++;
 	else
 		return;
@@ -60,8 +60,8 @@ MANA_INLINE void mana_sq_arm_psn(const struct mana_sq *sq)
 	for (uint32_t index = sq->acked; index != posted; index++) {
 		const struct mana_send_slot *slot = mana_sq_slot(sq, index);
 
-		if (slot->signaled) {
-			psn = slot->end_psn - mana_psn(1);
+		if (mana_slot_is_signaled(slot)) {
+			psn = mana_slot_end_psn(slot) - mana_psn(1);
 			break;
 		}
 	}
@@ -84,7 +84,7 @@ MANA_INLINE struct ibv_wc *mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc 
 
 	do {
 		slot = &slots[index++ & mask];
-		if (likely(slot->signaled)) {
+		if (likely(mana_slot_is_signaled(slot))) {
 			mana_complete_send(wc, qp_num, slot);
 			if (++wc == end)
 				break;
@@ -95,7 +95,7 @@ MANA_INLINE struct ibv_wc *mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc 
 	store_relaxed(&sq->trailer->left, htole32(slot->end_position / GDMA_UNIT_BYTES));
 	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
 	udma_to_device_barrier();
-	store_relaxed(&sq->queue.retired_psn, slot->end_psn);
+	store_relaxed(&sq->queue.retired_psn, mana_slot_end_psn(slot));
 	store_release(&sq->queue.retired, index);
 	return wc;
 }

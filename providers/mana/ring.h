@@ -37,6 +37,14 @@ MANA_INLINE uint64_t mana_join(uint32_t low, uint32_t high)
 	return (uint64_t)high << 32 | low;
 }
 
+MANA_INLINE void mana_put_halves(__le64 *word, uint32_t low, uint32_t high)
+{
+	typedef __le32 __attribute__((may_alias)) half;
+
+	((half *)word)[0] = htole32(low);
+	((half *)word)[1] = htole32(high);
+}
+
 MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
 {
 	return word << 32 | word >> 32;
@@ -44,20 +52,20 @@ MANA_INLINE uint64_t mana_swap_halves(uint64_t word)
 
 MANA_INLINE void mana_put_sge(__le64 *words, const struct ibv_sge *sge)
 {
-	mana_put_words(words, sge->addr, mana_join(sge->lkey, sge->length));
+	words[0] = htole64(sge->addr);
+	words[1] = htole64(mana_join(sge->lkey, sge->length));
 }
 
-/* Returns the position past the SGEs. */
-MANA_INLINE uint32_t mana_ring_put_sges(const struct mana_ring *ring, uint32_t position,
-					const struct ibv_sge *sges, uint32_t count)
+/* `first` is the place of `position`, which the caller has at hand. */
+MANA_INLINE void mana_ring_put_sges(const struct mana_ring *ring, __le64 *first, uint32_t position,
+				    const struct ibv_sge *sges, uint32_t count)
 {
-	if (!count) {
-		mana_put_words(mana_ring_at(ring, position), GDMA_EMPTY_SGE_ADDRESS, 0);
-		return position + GDMA_SGE_BYTES;
-	}
-	for (uint32_t i = 0; i < count; i++, position += GDMA_SGE_BYTES)
-		mana_put_sge(mana_ring_at(ring, position), &sges[i]);
-	return position;
+	if (count)
+		mana_put_sge(first, sges);
+	else
+		mana_put_words(first, GDMA_EMPTY_SGE_ADDRESS, 0);
+	for (uint32_t i = 1; i < count; i++)
+		mana_put_sge(mana_ring_at(ring, position + i * GDMA_SGE_BYTES), &sges[i]);
 }
 
 /* Appends a WQE that takes data in: a receive, or the destination of a READ. */
@@ -67,10 +75,7 @@ MANA_INLINE void mana_ring_push_scatter(struct mana_ring *ring, uint64_t header_
 	uint32_t start = ring->position;
 	__le64 *wqe = mana_ring_at(ring, start);
 
-	if (count == 1)
-		mana_put_sge(wqe + 2, sges);
-	else
-		mana_ring_put_sges(ring, start + GDMA_SMALL_SGE_OFFSET, sges, count);
+	mana_ring_put_sges(ring, wqe + 2, start + GDMA_SMALL_SGE_OFFSET, sges, count);
 	mana_put_words(wqe,
 		       header_flags | FIELD_PREP(GDMA_WQE_OOB_CODE, GDMA_OOB_SMALL) |
 			       FIELD_PREP(GDMA_WQE_SGE_COUNT, count ? count : 1),

@@ -36,27 +36,56 @@ static int find_operation(struct mana_qp *qp, enum ibv_wr_opcode opcode,
 	}
 }
 
-static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const struct ibv_sge *sges,
-		      uint32_t count)
+static uint32_t free_slots(const struct mana_sq *sq)
+{
+	return sq->queue.depth - (sq->queue.head - load_acquire(&sq->queue.retired));
+}
+
+static uint32_t free_psns(const struct mana_sq *sq)
+{
+	return RDMA_MAX_OUTSTANDING_PSNS -
+	       mana_psn_number(sq->psn - load_relaxed(&sq->queue.retired_psn));
+}
+
+static MANA_OUTLINE int stage_any_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr,
+				       const struct ibv_sge *sges, uint32_t count)
 {
 	enum rdma_wqe_operation operation = RDMA_WQE_SEND;
 	int err = find_operation(qp, wr->opcode, &operation);
-	struct mana_payload payload = { .sges = sges, .count = count };
-	struct mana_cursor at = mana_sq_cursor(&qp->sq);
+	struct mana_sq *sq = &qp->sq;
+	struct mana_place at = mana_sq_place(sq);
+	uint32_t packets, wqe_bytes;
 	uint64_t bytes;
 
 	if (err)
 		return err;
 	bytes = mana_sges_bytes(sges, count);
-	if (bytes > qp->sq.max_bytes)
+	if (bytes > sq->max_bytes)
 		return refuse(qp, EINVAL, "the message is longer than max_msg_sz");
-	payload.bytes = bytes;
-	payload.packets = mana_sq_packets(&qp->sq, bytes);
-	if (!mana_sq_admit(&qp->sq, &at, payload.packets))
+	packets = mana_sq_packets(sq, bytes);
+	if (sq->credits)
+		sq->credits--;
+	else if (!free_slots(sq) || packets > free_psns(sq))
 		return ENOMEM;
-	mana_build_rdma(&qp->sq, &at, wr, operation, payload);
-	mana_sq_save_cursor(&qp->sq, &at);
+	wqe_bytes = mana_build_rdma(sq, &at, wr, operation,
+				    (struct mana_payload){ sges, count, bytes, mana_psn(packets) });
+	mana_sq_advance(sq, &at, wqe_bytes, mana_psn(packets));
 	return 0;
+}
+
+static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const struct ibv_sge *sges,
+		      uint32_t count)
+{
+	struct mana_sq *sq = &qp->sq;
+
+	/* A credit is good for a request of any size, and spares it reading the pollers' indices.
+	 */
+	if (!sq->credits)
+		sq->credits =
+			min(free_slots(sq), free_psns(sq) / mana_sq_packets(sq, sq->max_bytes));
+	if (count == 1 && mana_try_stage_one(sq, wr, wr->opcode, sges))
+		return 0;
+	return stage_any_rdma(qp, wr, sges, count);
 }
 
 int mana_stage_send(struct mana_qp *qp, const struct ibv_send_wr *wr, const struct ibv_sge *sges,
@@ -100,7 +129,7 @@ int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 
 	if (qp->kind == MANA_QP_RAW)
 		return mana_stage_raw(qp, wr, &sge, 1);
-	return mana_try_stage_one(sq, wr, sge) ? 0 : stage_rdma(qp, wr, &sge, 1);
+	return stage_rdma(qp, wr, &sge, 1);
 }
 
 MANA_COLD int mana_sq_commit_to_flush(struct mana_sq *sq)
