@@ -41,3 +41,4 @@ function(mana_register_fuzzer name set)
 endfunction()
 
 add_subdirectory(model)
+add_subdirectory(vfio-user)

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import tempfile
 import unittest
+import zlib
 from pathlib import Path
 
 from bare_driver import PAGE, PAGES, BareDriver
@@ -21,6 +22,7 @@ IRQ_INFO, SET_IRQS, REGION_READ, REGION_WRITE, RESET, WRITE_MULTIPLE = 7, 8, 9, 
 BAR0, CONFIG, MSIX = 0, 7, 2
 NO_REPLY, ERROR = 0x10, 0x20
 RAM_ADDRESS = 1 << 32
+MAX_SEED_BYTES = 4096
 
 
 def message(command, body=b"", flags=0):
@@ -70,6 +72,23 @@ class Nic(Client):
 
 
 class Qemu(Client):
+    """With MANA_SEEDS set, it leaves all that it sent in that folder, for vfio_user_fuzzer."""
+
+    transcript = b""
+
+    def send(self, data, fds=()):
+        if len(self.transcript) + len(data) < MAX_SEED_BYTES:
+            self.transcript += struct.pack("<HB", len(data), len(fds)) + data
+        sent = socket.send_fds(self.socket, [data], fds)
+        if sent < len(data):
+            self.socket.sendall(data[sent:])
+
+    def close(self):
+        if "MANA_SEEDS" in os.environ:
+            name = f"{zlib.crc32(self.transcript):08x}"
+            Path(os.environ["MANA_SEEDS"], name).write_bytes(self.transcript)
+        super().close()
+
     def reply(self, command):
         identifier, echoed, size, flags, error = HEADER.unpack(self.input.read(HEADER.size))
         assert (identifier, echoed, flags) == (0x1234, command, 1 | ERROR if error else 1)
@@ -79,7 +98,7 @@ class Qemu(Client):
         return body
 
     def call(self, command, body=b"", fds=()):
-        socket.send_fds(self.socket, [message(command, body)], fds)
+        self.send(message(command, body), fds)
         return self.reply(command)
 
     def negotiate(self):
@@ -90,7 +109,7 @@ class Qemu(Client):
 
     def write(self, offset, size, value, region=BAR0):
         body = access(offset, region, size) + value.to_bytes(size, "little")
-        self.socket.sendall(message(REGION_WRITE, body, NO_REPLY))
+        self.send(message(REGION_WRITE, body, NO_REPLY))
 
     def driver(self, flags=3):
         """Like RAM above 4 GiB, its memory lies at an offset in the file."""

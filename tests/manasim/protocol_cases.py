@@ -5,7 +5,6 @@ import errno
 import json
 import os
 import select
-import socket
 import struct
 import unittest
 
@@ -89,9 +88,9 @@ class Device(ProtocolCase):
         driver = qemu.driver()
         vectors = [self.descriptor(os.eventfd(0)) for _ in range(3)]
         posted = message(REGION_WRITE, access(4, CONFIG, 1) + b"\6", NO_REPLY)
-        qemu.socket.sendall(posted * 2000)
-        socket.send_fds(qemu.socket, [message(SET_IRQS, irq_set(4, 3))], vectors)
-        qemu.socket.sendall(posted * 10)
+        qemu.send(posted * 2000)
+        qemu.send(message(SET_IRQS, irq_set(4, 3)), vectors)
+        qemu.send(posted * 10)
         qemu.reply(SET_IRQS)
         driver.open_channel(vector=5)
         self.assertEqual(select.select(vectors, [], [], DEADLINE)[0], [vectors[1]])
@@ -192,20 +191,20 @@ class BadInput(ProtocolCase):
     def test_a_message_may_arrive_a_byte_at_a_time(self):
         qemu = self.qemu()
         for byte in message(REGION_READ, access(0, CONFIG, 2)):
-            qemu.socket.sendall(bytes([byte]))
+            qemu.send(bytes([byte]))
             self.control.ask("reports")
         self.assertEqual(qemu.reply(REGION_READ)[16:], b"\x14\x14")
 
     def test_a_client_that_is_slow_to_read_stalls_nobody_and_loses_nothing(self):
         qemu = self.qemu()
-        qemu.socket.sendall(message(REGION_READ, access(0, CONFIG, 256)) * 10000)
+        qemu.send(message(REGION_READ, access(0, CONFIG, 256)) * 10000)
         self.assertEqual(self.control.ask("reports"), {"reports": []})
         self.assertEqual(len({qemu.reply(REGION_READ) for _ in range(10000)}), 1)
 
     def test_a_header_that_is_not_vfio_user_fails_the_run(self):
         for size, flags in ((15, 0), (2**32 - 1, 0), (16, 1)):
             qemu = self.connect(Qemu, "a")
-            qemu.socket.sendall(HEADER.pack(0, VERSION, size, flags, 0))
+            qemu.send(HEADER.pack(0, VERSION, size, flags, 0))
             self.assertEqual(qemu.input.read(), b"")
         self.stop(1, "no vfio-user command")
 
