@@ -51,6 +51,7 @@ const struct row rows[] = {
 	{ "received-16-6400qp", POLL_RECEIVES, poll_receives, 16, QPS(6400) },
 
 	{ "floor", NO_REQUESTS, floor_lock_free, 1, WRITE },
+	{ "floor-calls", NO_REQUESTS, floor_of_calls, 1, WRITE },
 	{ "floor-locked", NO_REQUESTS, floor_locked, 1, WRITE },
 	{},
 };

@@ -146,3 +146,20 @@ void floor_locked(struct rig *rig, int batch)
 	}
 	pthread_spin_destroy(&lock);
 }
+
+static void do_nothing(struct ibv_qp_ex *qp)
+{
+}
+
+/* The four calls through pointers that a lone request takes in ibv_wr_*(), with no work in them. */
+void floor_of_calls(struct rig *rig, int batch)
+{
+	static void (*volatile call)(struct ibv_qp_ex *) = do_nothing;
+
+	for (long i = 0; i < ROUND; i++) {
+		call(NULL);
+		call(NULL);
+		call(NULL);
+		call(NULL);
+	}
+}

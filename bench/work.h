@@ -10,6 +10,6 @@ typedef void work_fn(struct rig *rig, int batch);
 work_fn post_sends, post_sends_ex, post_receives;
 work_fn poll_sends, poll_receives, poll_all_ex;
 work_fn poll_nothing, poll_nothing_ex;
-work_fn floor_lock_free, floor_locked;
+work_fn floor_lock_free, floor_locked, floor_of_calls;
 
 #endif

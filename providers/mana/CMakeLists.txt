@@ -39,7 +39,8 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
 )
 
 # Packing a WQE's fields into vector registers costs more than the stores that it saves.
-target_compile_options(mana PRIVATE -fno-tree-slp-vectorize)
+# An empty poll is shorter than a cache line, and faster when it lies in one.
+target_compile_options(mana PRIVATE -fno-tree-slp-vectorize -falign-functions=64)
 
 publish_headers(infiniband manadv.h)
 

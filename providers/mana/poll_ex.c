@@ -24,21 +24,33 @@ static MANA_OUTLINE int next_from_ring(struct mana_cq *cq, bool starting)
 	return err;
 }
 
-MANA_INLINE int next(struct mana_cq *cq, bool starting)
+static MANA_OUTLINE int next_while_draining(struct mana_cq *cq, bool starting)
 {
-	if (cq->draining && mana_cq_drain(cq, &cq->current, &cq->current + 1) != &cq->current)
+	if (mana_cq_drain(cq, &cq->current, &cq->current + 1) != &cq->current)
 		return show_current(cq);
 	return next_from_ring(cq, starting);
 }
 
-static int next_poll(struct ibv_cq_ex *cq)
+/* A receive behind an earlier fence needs none of the polling loop. */
+static int next_poll(struct ibv_cq_ex *cq_ex)
 {
-	return next(ex_to_mana_cq(cq), false);
+	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
+	uint32_t index = load_relaxed(&cq->head);
+	const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
+
+	if (cq->draining)
+		return next_while_draining(cq, false);
+	if (index == cq->fenced || load_relaxed(&cq->attention) ||
+	    mana_cq_age_at(cq, index) != MANA_CQE_NEW ||
+	    !mana_take_plain_recv(cq, mana_find_qp_by_rq(cq, cqe), cqe, &cq->current))
+		return next_from_ring(cq, false);
+	store_release(&cq->head, index + 1);
+	return show_current(cq);
 }
 
-static MANA_OUTLINE int start_locked(struct mana_cq *cq)
+MANA_INLINE int start_locked(struct mana_cq *cq)
 {
-	return next(cq, true);
+	return cq->draining ? next_while_draining(cq, true) : next_from_ring(cq, true);
 }
 
 static MANA_COLD int wait_and_start(struct mana_cq *cq)

@@ -106,6 +106,25 @@ MANA_INLINE int post_lone(struct mana_qp *qp, struct ibv_send_wr *wr, struct ibv
 	return mana_sq_commit(&qp->sq, opcode == IBV_WR_RDMA_READ);
 }
 
+/* A credit also means that the request's bounce slot is free. */
+static MANA_OUTLINE int post_lone_inline(struct mana_qp *qp, struct ibv_send_wr *wr,
+					 struct ibv_send_wr **bad_wr)
+{
+	uint32_t bytes = wr->sg_list->length;
+	struct mana_sq *sq = &qp->sq;
+	struct ibv_sge copy;
+
+	mana_lock(&sq->queue.lock);
+	if (unlikely(!sq->credits || bytes - 1 >= sq->max_inline || wr->opcode == IBV_WR_RDMA_READ))
+		return post_chain(qp, wr, bad_wr);
+	copy = mana_bounce_sge(
+		&sq->bounce,
+		memcpy(mana_sq_next_bounce_slot(sq), mana_sge_data(wr->sg_list), bytes), bytes);
+	if (!mana_try_stage_one(sq, wr, wr->opcode, &copy))
+		return post_chain(qp, wr, bad_wr);
+	return mana_sq_commit(sq, false);
+}
+
 /* A function each, so that none saves registers for another's sake. */
 #define DEFINE_POST_LONE(name, opcode)                                           \
 	static MANA_OUTLINE int name(struct mana_qp *qp, struct ibv_send_wr *wr, \
@@ -122,7 +141,9 @@ int mana_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_sen
 {
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
 
-	if (likely(wr) && likely(!wr->next) && is_plain(wr)) {
+	if (likely(wr) && likely(!wr->next) && likely(wr->num_sge == 1)) {
+		if (unlikely(wr->send_flags & IBV_SEND_INLINE))
+			return post_lone_inline(qp, wr, bad_wr);
 		if (wr->opcode == IBV_WR_RDMA_WRITE)
 			return post_lone_write(qp, wr, bad_wr);
 		if (wr->opcode == IBV_WR_SEND)

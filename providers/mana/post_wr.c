@@ -45,17 +45,29 @@ static MANA_OUTLINE void set_any_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uin
 		     &(struct ibv_sge){ .addr = address, .length = length, .lkey = lkey });
 }
 
-static void set_rdma_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address, uint32_t length)
+MANA_INLINE void set_plain_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address,
+			       uint32_t length, enum ibv_wr_opcode opcode)
 {
 	const struct ibv_sge sge = { .addr = address, .length = length, .lkey = lkey };
 	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
 
 	if (likely(qp->batch.awaits_data &&
-		   mana_try_stage_one(&qp->sq, &qp->batch.request, qp->batch.request.opcode, &sge)))
+		   mana_try_stage_one(&qp->sq, &qp->batch.request, opcode, &sge)))
 		qp->batch.awaits_data = false;
 	else
 		set_any_sge(qp_ex, lkey, address, length);
 }
+
+#define DEFINE_SET_SGE(name, opcode)                                                            \
+	static MANA_OUTLINE void name(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address, \
+				      uint32_t length)                                          \
+	{                                                                                       \
+		set_plain_sge(qp_ex, lkey, address, length, opcode);                            \
+	}
+
+DEFINE_SET_SGE(set_write_sge, IBV_WR_RDMA_WRITE)
+DEFINE_SET_SGE(set_send_sge, IBV_WR_SEND)
+DEFINE_SET_SGE(set_read_sge, IBV_WR_RDMA_READ)
 
 static void set_inline_data_list(struct ibv_qp_ex *qp_ex, size_t count,
 				 const struct ibv_data_buf *pieces)
@@ -78,73 +90,100 @@ MANA_INLINE void close_request(struct mana_qp *qp)
 		set_sge_list(&qp->verbs.qp_ex, 0, NULL);
 }
 
-MANA_INLINE struct ibv_send_wr *open_request(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode)
+/* It also chooses the setter, which then need not look at the opcode. */
+MANA_INLINE void note_request(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t remote_address,
+			      __be32 immediate, enum ibv_wr_opcode opcode)
 {
-	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
-	struct ibv_send_wr *request = &qp->batch.request;
+	struct mana_batch *batch = &ex_to_mana_qp(qp_ex)->batch;
 
-	close_request(qp);
-	qp->batch.awaits_data = true;
-	request->wr_id = qp_ex->wr_id;
-	request->opcode = opcode;
-	request->send_flags = qp_ex->wr_flags;
-	return request;
+	batch->awaits_data = true;
+	batch->request.wr_id = qp_ex->wr_id;
+	batch->request.opcode = opcode;
+	batch->request.send_flags = qp_ex->wr_flags;
+	batch->request.imm_data = immediate;
+	batch->request.wr.rdma.remote_addr = remote_address;
+	batch->request.wr.rdma.rkey = rkey;
+	qp_ex->wr_set_sge = opcode == IBV_WR_RDMA_WRITE	 ? set_write_sge
+			    : opcode == IBV_WR_SEND	 ? set_send_sge
+			    : opcode == IBV_WR_RDMA_READ ? set_read_sge
+							 : set_any_sge;
 }
 
-MANA_INLINE struct ibv_send_wr *open_rdma(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
-					  uint32_t rkey, uint64_t remote_address)
+static MANA_COLD void close_and_note_request(struct ibv_qp_ex *qp, uint32_t rkey,
+					     uint64_t remote_address, __be32 immediate,
+					     enum ibv_wr_opcode opcode)
 {
-	struct ibv_send_wr *request = open_request(qp, opcode);
+	close_request(ex_to_mana_qp(qp));
+	note_request(qp, rkey, remote_address, immediate, opcode);
+}
 
-	request->wr.rdma.remote_addr = remote_address;
-	request->wr.rdma.rkey = rkey;
-	return request;
+MANA_INLINE void open_request(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address,
+			      __be32 immediate, enum ibv_wr_opcode opcode)
+{
+	if (unlikely(ex_to_mana_qp(qp)->batch.awaits_data))
+		close_and_note_request(qp, rkey, remote_address, immediate, opcode);
+	else
+		note_request(qp, rkey, remote_address, immediate, opcode);
 }
 
 static void build_send(struct ibv_qp_ex *qp)
 {
-	open_request(qp, IBV_WR_SEND);
+	open_request(qp, 0, 0, 0, IBV_WR_SEND);
 }
 
 static void build_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
 {
-	open_request(qp, IBV_WR_SEND_WITH_IMM)->imm_data = immediate;
+	open_request(qp, 0, 0, immediate, IBV_WR_SEND_WITH_IMM);
 }
 
 static void build_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address)
 {
-	open_rdma(qp, IBV_WR_RDMA_WRITE, rkey, remote_address);
+	open_request(qp, rkey, remote_address, 0, IBV_WR_RDMA_WRITE);
 }
 
 static void build_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address,
 			    __be32 immediate)
 {
-	open_rdma(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, remote_address)->imm_data = immediate;
+	open_request(qp, rkey, remote_address, immediate, IBV_WR_RDMA_WRITE_WITH_IMM);
 }
 
 static void build_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_address)
 {
-	open_rdma(qp, IBV_WR_RDMA_READ, rkey, remote_address);
+	open_request(qp, rkey, remote_address, 0, IBV_WR_RDMA_READ);
 }
 
 static void build_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_bytes, uint16_t mss)
 {
-	struct ibv_send_wr *request = open_request(qp, IBV_WR_TSO);
+	struct ibv_send_wr *request = &ex_to_mana_qp(qp)->batch.request;
 
+	open_request(qp, 0, 0, 0, IBV_WR_TSO);
 	request->tso.hdr = header;
 	request->tso.hdr_sz = header_bytes;
 	request->tso.mss = mss;
+}
+
+MANA_INLINE void start_locked(struct mana_qp *qp)
+{
+	qp->batch.first_position = qp->sq.queue.ring.position;
+	qp->batch.first_psn = qp->sq.psn;
+	if (unlikely(load_relaxed(&qp->sq.queue.mode) == MANA_QUEUE_CLOSED))
+		refuse(&qp->verbs.qp_ex, EINVAL, "sends need RTS");
+}
+
+static MANA_COLD void wait_and_start(struct mana_qp *qp)
+{
+	mana_lock_wait(&qp->sq.queue.lock);
+	start_locked(qp);
 }
 
 static void start_batch(struct ibv_qp_ex *qp_ex)
 {
 	struct mana_qp *qp = ex_to_mana_qp(qp_ex);
 
-	mana_lock(&qp->sq.queue.lock);
-	qp->batch.first_position = qp->sq.queue.ring.position;
-	qp->batch.first_psn = qp->sq.psn;
-	if (unlikely(load_relaxed(&qp->sq.queue.mode) == MANA_QUEUE_CLOSED))
-		refuse(qp_ex, EINVAL, "sends need RTS");
+	if (mana_trylock(&qp->sq.queue.lock))
+		start_locked(qp);
+	else
+		wait_and_start(qp);
 }
 
 static void abort_batch(struct ibv_qp_ex *qp_ex)
@@ -214,7 +253,7 @@ void mana_qp_set_wr_ops(struct ibv_qp_ex *qp)
 	qp->wr_rdma_read = build_read;
 	qp->wr_send_tso = build_tso;
 
-	qp->wr_set_sge = ex_to_mana_qp(qp)->kind == MANA_QP_RDMA ? set_rdma_sge : set_any_sge;
+	qp->wr_set_sge = set_any_sge;
 	qp->wr_set_sge_list = set_sge_list;
 	qp->wr_set_inline_data = set_inline_data;
 	qp->wr_set_inline_data_list = set_inline_data_list;

@@ -97,8 +97,8 @@ static int free_qp(struct mana_qp *qp)
 	if (err)
 		return err;
 	mana_buf_free(&qp->buf);
-	free(qp->sq.slots);
-	free(qp->rq.slots);
+	free(qp->sq.queue.slots);
+	free(qp->rq.queue.slots);
 	pthread_mutex_destroy(&qp->control);
 	mana_pd_release(qp->pd);
 	free(qp);

@@ -4,8 +4,8 @@
 
 #include "cq.h"
 
-static void *init_queue(struct mana_queue *queue, struct ibv_pd *pd, struct ibv_cq *cq,
-			uint32_t depth, uint32_t sges, size_t slot_bytes)
+static int init_queue(struct mana_queue *queue, struct ibv_pd *pd, struct ibv_cq *cq,
+		      uint32_t depth, uint32_t sges, size_t slot_bytes)
 {
 	uint32_t slots = roundup_pow_of_two(max(depth, 1U));
 
@@ -15,26 +15,25 @@ static void *init_queue(struct mana_queue *queue, struct ibv_pd *pd, struct ibv_
 	queue->max_sges = max(sges, 1U);
 	queue->doorbells = to_mana_context(pd->context)->doorbells;
 	queue->cq = to_mana_cq(cq);
-	return mana_alloc_object(slots * slot_bytes);
+	queue->slots = mana_alloc_object(slots * slot_bytes);
+	return queue->slots ? 0 : ENOMEM;
 }
 
 int mana_sq_init(struct mana_sq *sq, struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth,
 		 uint32_t sges)
 {
-	sq->slots = init_queue(&sq->queue, pd, cq, depth, sges, sizeof(*sq->slots));
 	sq->queue.is_send = true;
 	sq->trailer = &sq->no_trailer;
 	sq->max_bytes = to_mana_context(pd->context)->limits.message_bytes;
 	/* A QP that fails before it has a path still takes requests, to flush them. */
 	mana_sq_set_mtu(sq, IBV_MTU_4096);
-	return sq->slots ? 0 : ENOMEM;
+	return init_queue(&sq->queue, pd, cq, depth, sges, sizeof(struct mana_send_slot));
 }
 
 int mana_rq_init(struct mana_rq *rq, struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth,
 		 uint32_t sges)
 {
-	rq->slots = init_queue(&rq->queue, pd, cq, depth, sges, sizeof(*rq->slots));
-	return rq->slots ? 0 : ENOMEM;
+	return init_queue(&rq->queue, pd, cq, depth, sges, sizeof(struct mana_recv_slot));
 }
 
 void mana_sq_set_mtu(struct mana_sq *sq, enum ibv_mtu mtu)

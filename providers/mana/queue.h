@@ -48,13 +48,12 @@ struct mana_queue {
 	uint32_t head; /* ahead of `posted` while a chain is built */
 	_Atomic(uint32_t) posted;
 
-	/* Seldom or never changed */
+	/* Seldom or never changed, and read for every request */
 	_Atomic(enum mana_queue_mode) mode;
-	uint32_t depth;
 	uint32_t slot_mask;
-	uint32_t max_sges;
 	uint32_t id;
 	uint32_t qp_num;
+	void *slots;
 	void *doorbells;
 
 	/* The pollers' */
@@ -73,6 +72,9 @@ struct mana_queue {
 	bool adapter_finishes; /* it will still complete the requests before `finishes_at` */
 	uint32_t finishes_at;
 	struct list_node flush_link;
+
+	uint32_t depth;
+	uint32_t max_sges;
 };
 
 /* Software keeps a PSN where a WQE has it, in the top 24 bits, so that it wraps by itself. */
@@ -108,7 +110,6 @@ MANA_INLINE bool mana_slot_is_signaled(const struct mana_send_slot *slot)
 
 struct mana_sq {
 	struct mana_queue queue;
-	struct mana_send_slot *slots;
 	struct rdma_trailer *trailer; /* only RC has one; the others write to `no_trailer` */
 
 	/* The posters' */
@@ -146,7 +147,6 @@ struct mana_recv_slot {
 
 struct mana_rq {
 	struct mana_queue queue;
-	struct mana_recv_slot *slots;
 	uint32_t count_unit; /* what a WQE adds to the doorbell; Ethernet does not count them */
 };
 
@@ -183,12 +183,12 @@ MANA_INLINE bool mana_queue_is_full(const struct mana_queue *queue, uint32_t hea
 
 MANA_INLINE struct mana_send_slot *mana_sq_slot(const struct mana_sq *sq, uint32_t index)
 {
-	return &sq->slots[index & sq->queue.slot_mask];
+	return (struct mana_send_slot *)sq->queue.slots + (index & sq->queue.slot_mask);
 }
 
 MANA_INLINE struct mana_recv_slot *mana_rq_slot(const struct mana_rq *rq, uint32_t index)
 {
-	return &rq->slots[index & rq->queue.slot_mask];
+	return (struct mana_recv_slot *)rq->queue.slots + (index & rq->queue.slot_mask);
 }
 
 /* Counts the oldest send off, if it is one that a RESET dropped. */

@@ -16,11 +16,6 @@ struct frame {
 	struct ibv_sge sges[1 + GDMA_MAX_RAW_SEND_SGES];
 };
 
-static uint8_t *header_room(const struct mana_sq *sq)
-{
-	return mana_bounce_slot(&sq->bounce, sq->queue.head & sq->queue.slot_mask);
-}
-
 /* Appends all but the first `skip` bytes, and no empty SGE. */
 static void append(struct frame *frame, const struct ibv_sge *sges, uint32_t count, uint32_t skip)
 {
@@ -69,7 +64,7 @@ static uint32_t copy_start(struct mana_qp *qp, uint8_t *copy, const struct ibv_s
 static int describe_checksummed(struct mana_qp *qp, struct frame *frame, const struct ibv_sge *sges,
 				uint32_t count)
 {
-	uint8_t *headers = header_room(&qp->sq);
+	uint8_t *headers = mana_sq_next_bounce_slot(&qp->sq);
 	struct mana_packet packet;
 
 	if (!mana_packet_parse(&packet, headers, copy_start(qp, headers, sges, count)))
@@ -90,7 +85,7 @@ static int describe_checksummed(struct mana_qp *qp, struct frame *frame, const s
 static int describe_tso(struct mana_qp *qp, struct frame *frame, const struct ibv_send_wr *wr,
 			const struct ibv_sge *sges, uint32_t count)
 {
-	uint8_t *headers = header_room(&qp->sq);
+	uint8_t *headers = mana_sq_next_bounce_slot(&qp->sq);
 	uint32_t bytes = wr->tso.hdr_sz;
 	struct mana_packet packet;
 

@@ -17,6 +17,22 @@ static void add_immediate(struct ibv_wc *wc, const struct gdma_cqe *cqe, uint32_
 		wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 }
 
+static struct ibv_wc *take_any_recv(struct mana_cq *cq, struct mana_qp *qp,
+				    const struct gdma_cqe *cqe, struct ibv_wc *wc)
+{
+	uint32_t type = mana_cqe_type(cqe);
+	uint32_t index;
+
+	if (mana_take_recv(cq, &qp->rq, cqe, type, wc)) {
+		if (type != RDMA_CQE_RECV)
+			add_immediate(wc, cqe, type);
+		return wc + 1;
+	}
+	if (mana_named_recv(cq, &qp->rq, cqe, &index))
+		mana_take_overlong_recv(cq, qp);
+	return wc;
+}
+
 /* A UC CQE names one WQE, and so acknowledges the unsignaled ones before it too. */
 static void note_uc_send(struct mana_cq *cq, struct mana_qp *qp, const struct gdma_cqe *cqe)
 {
@@ -53,9 +69,8 @@ struct ibv_wc *mana_take_other_cqe(struct mana_cq *cq, const struct gdma_cqe *cq
 	if (type == RDMA_CQE_ERROR) {
 		mana_take_error_cqe(cq, qp, cqe);
 	} else if (!(trailer & GDMA_CQE_FROM_SQ)) {
-		if (type >= RDMA_CQE_RECV_IMM && type <= RDMA_CQE_WRITE_IMM &&
-		    mana_take_recv(cq, qp, cqe, type, wc))
-			add_immediate(wc++, cqe, type);
+		if (type >= RDMA_CQE_RECV && type <= RDMA_CQE_WRITE_IMM)
+			return take_any_recv(cq, qp, cqe, wc);
 	} else if (type == RDMA_CQE_UC_SENT && qp->verbs.qp.qp_type == IBV_QPT_UC &&
 		   load_acquire(&qp->sq.queue.accepts_from) == cq) {
 		note_uc_send(cq, qp, cqe);

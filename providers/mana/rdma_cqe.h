@@ -24,32 +24,55 @@ MANA_INLINE void mana_cq_pay_psn_arm(struct mana_cq *cq)
 	}
 }
 
-/* Returns whether it filled `wc`. A CQE that does not name the oldest receive is dropped. */
-MANA_INLINE bool mana_take_recv(struct mana_cq *cq, struct mana_qp *qp, const struct gdma_cqe *cqe,
-				uint32_t type, struct ibv_wc *wc)
+/* The oldest receive, if the CQE names it. One that does not is dropped. */
+MANA_INLINE const struct mana_recv_slot *mana_named_recv(const struct mana_cq *cq,
+							 const struct mana_rq *rq,
+							 const struct gdma_cqe *cqe,
+							 uint32_t *index)
 {
-	struct mana_rq *rq = &qp->rq;
-	uint32_t bytes = mana_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	const struct mana_recv_slot *slot;
-	uint32_t index;
 
 	if (unlikely(load_acquire(&rq->queue.accepts_from) != cq))
-		return false;
-	index = load_relaxed(&rq->queue.retired);
-	if (unlikely(index == load_acquire(&rq->queue.posted)))
-		return false;
-	slot = mana_rq_slot(rq, index);
-	if (unlikely(slot->position != mana_cqe_word(cqe, RDMA_CQE_RECV_POSITION)))
-		return false;
-	/* A WRITE's data went elsewhere, so the receive's buffers do not bound it. */
-	if (unlikely(bytes > (type == RDMA_CQE_WRITE_IMM ? INT32_MAX + 1U : slot->capacity))) {
-		mana_take_overlong_recv(cq, qp);
-		return false;
-	}
+		return NULL;
+	*index = load_relaxed(&rq->queue.retired);
+	if (unlikely(*index == load_acquire(&rq->queue.posted)))
+		return NULL;
+	slot = mana_rq_slot(rq, *index);
+	return likely(slot->position == mana_cqe_word(cqe, RDMA_CQE_RECV_POSITION)) ? slot : NULL;
+}
 
+/* Returns whether it filled `wc`. */
+MANA_INLINE bool mana_take_recv(struct mana_cq *cq, struct mana_rq *rq, const struct gdma_cqe *cqe,
+				uint32_t type, struct ibv_wc *wc)
+{
+	uint32_t bytes = mana_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
+	uint32_t index;
+	const struct mana_recv_slot *slot = mana_named_recv(cq, rq, cqe, &index);
+
+	/* A WRITE's data went elsewhere, so the receive's buffers do not bound it. */
+	if (unlikely(!slot ||
+		     bytes > (type == RDMA_CQE_WRITE_IMM ? INT32_MAX + 1U : slot->capacity)))
+		return false;
 	mana_complete_recv(wc, rq->queue.qp_num, slot, bytes);
 	store_release(&rq->queue.retired, index + 1);
 	return true;
+}
+
+/* NULL for a CQE from an SQ too, since no key of this map has that bit. */
+MANA_INLINE struct mana_qp *mana_find_qp_by_rq(const struct mana_cq *cq, const struct gdma_cqe *cqe)
+{
+	uint32_t trailer = mana_cqe_trailer(cqe);
+
+	return mana_qp_map_probe(&cq->by_rq,
+				 mana_qp_map_key(trailer) | (trailer & GDMA_CQE_FROM_SQ))
+		->qp;
+}
+
+MANA_INLINE bool mana_take_plain_recv(struct mana_cq *cq, struct mana_qp *qp,
+				      const struct gdma_cqe *cqe, struct ibv_wc *wc)
+{
+	return likely(qp && mana_cqe_type(cqe) == RDMA_CQE_RECV) &&
+	       mana_take_recv(cq, &qp->rq, cqe, RDMA_CQE_RECV, wc);
 }
 
 /* Reports what a CQE has acknowledged, and leaves `draining` set if there was no room for all. */
@@ -83,15 +106,12 @@ MANA_INLINE struct ibv_wc *mana_take_rdma_cqe(struct mana_cq *cq, uint32_t index
 					      const struct ibv_wc *end)
 {
 	const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
-	uint32_t trailer = mana_cqe_trailer(cqe);
-	uint32_t key = mana_qp_map_key(trailer) | (trailer & GDMA_CQE_FROM_SQ);
-	/* No key of this map has the SQ bit. */
-	struct mana_qp *qp = mana_qp_map_probe(&cq->by_rq, key)->qp;
-	uint32_t type = mana_cqe_type(cqe);
+	struct mana_qp *qp = mana_find_qp_by_rq(cq, cqe);
 
-	if (likely(qp && type == RDMA_CQE_RECV))
-		return wc + mana_take_recv(cq, qp, cqe, RDMA_CQE_RECV, wc);
-	if (unlikely(!qp || type != RDMA_CQE_PSN_REACHED || !mana_takes_psn_cqes(cq, &qp->sq)))
+	if (mana_take_plain_recv(cq, qp, cqe, wc))
+		return wc + 1;
+	if (unlikely(!qp || mana_cqe_type(cqe) != RDMA_CQE_PSN_REACHED ||
+		     !mana_takes_psn_cqes(cq, &qp->sq)))
 		return mana_take_other_cqe(cq, cqe, wc, end);
 
 	mana_sq_read_psn_cqe(&qp->sq, cqe);

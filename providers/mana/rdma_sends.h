@@ -21,6 +21,8 @@ MANA_INLINE void mana_sq_acknowledge(struct mana_sq *sq, uint32_t psn)
 	unused_psn = mana_slot_end_psn(mana_sq_slot(sq, posted - 1));
 	if (psn == unused_psn)
 		index = posted;
+	else if (psn == mana_slot_end_psn(mana_sq_slot(sq, index)))
+		index++;
 	else if (likely(psn - sq->acked_psn < unused_psn - sq->acked_psn))
 		while (!is_before(psn, mana_slot_end_psn(mana_sq_slot(sq, index))))
 			index++;
@@ -79,7 +81,7 @@ MANA_INLINE struct ibv_wc *mana_sq_take_acked(struct mana_sq *sq, struct ibv_wc 
 {
 	uint32_t index = load_relaxed(&sq->queue.retired);
 	/* Copies, since the compiler must assume that writing a completion changes anything. */
-	const struct mana_send_slot *slots = sq->slots, *slot;
+	const struct mana_send_slot *slots = sq->queue.slots, *slot;
 	uint32_t mask = sq->queue.slot_mask, qp_num = sq->queue.qp_num;
 
 	do {

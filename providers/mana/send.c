@@ -119,7 +119,7 @@ int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 	if (mana_queue_is_full(&sq->queue, sq->queue.head))
 		return ENOMEM;
 
-	data = mana_bounce_slot(&sq->bounce, sq->queue.head & sq->queue.slot_mask);
+	data = mana_sq_next_bounce_slot(sq);
 	if (qp->kind == MANA_QP_RAW)
 		data += MANA_RAW_HEADER_ROOM;
 	sge = mana_bounce_sge(&sq->bounce, data, bytes);

@@ -20,6 +20,11 @@ int mana_stage_inline(struct mana_qp *qp, const struct ibv_send_wr *wr,
 
 int mana_sq_commit_to_flush(struct mana_sq *sq);
 
+MANA_INLINE uint8_t *mana_sq_next_bounce_slot(const struct mana_sq *sq)
+{
+	return mana_bounce_slot(&sq->bounce, sq->queue.head & sq->queue.slot_mask);
+}
+
 MANA_INLINE uint32_t mana_sq_packets(const struct mana_sq *sq, uint32_t bytes)
 {
 	return ((bytes - (bytes != 0)) >> sq->mtu_shift) + 1;

@@ -62,7 +62,7 @@ static void free_wq(struct mana_wq *wq)
 {
 	mana_cq_unclaim(&wq->rq.queue);
 	mana_buf_free(&wq->buf);
-	free(wq->rq.slots);
+	free(wq->rq.queue.slots);
 	free(wq);
 }
 
