@@ -35,8 +35,7 @@ enum vendor_code vendor_code_of(enum mr_fault fault, enum key_use use)
 static void post(struct model *model, struct qp *qp, enum queue_role role,
 		 const uint32_t words[CQE_WORDS])
 {
-	struct rnic_cq *cq =
-		role == RESPONDER_RQ || role == RESPONDER_SQ ? qp->receive_cq : qp->send_cq;
+	struct rnic_cq *cq = is_receive_side(role) ? qp->receive_cq : qp->send_cq;
 	uint8_t payload[CQE_PAYLOAD_BYTES] = { 0 };
 
 	for (size_t i = 0; i < CQE_WORDS; i++)

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "device/rnic/datagram.h"
 
-#include "device/rnic/requester.h"
 #include "device/rnic/responder.h"
+#include "device/rnic/wqe_format.h"
 
 #define SEND_OOB_BYTES 24
 #define DESTINATION_QP_AT 12
 #define QKEY_AT 16
 #define IMMEDIATE_AT 20
-#define HEADER_METADATA_SGE 11
 #define OPERATION_SEND_IMMEDIATE 1
 #define ADDRESS_BYTES 48
 

@@ -5,11 +5,6 @@
 #include "device/rnic/requester.h"
 #include "device/rnic/responder.h"
 
-static bool is_receive_side(enum queue_role role)
-{
-	return role == RESPONDER_RQ || role == RESPONDER_SQ;
-}
-
 static bool has_sends(const struct qp *qp)
 {
 	return qp->requester.oldest.position != qp->requester.posted.position;

@@ -132,6 +132,11 @@ struct qp {
 	struct timer retry_timer;
 };
 
+static inline bool is_receive_side(enum queue_role role)
+{
+	return role == RESPONDER_RQ || role == RESPONDER_SQ;
+}
+
 static inline struct qp *qp_of(struct wq *wq)
 {
 	return CONTAINER_OF(wq, struct queue, wq)->qp;

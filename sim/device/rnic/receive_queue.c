@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The two RQs: the responder's, for receives, and the requester's, for the data of READs. */
 #include "device/rnic/responder.h"
+#include "device/rnic/wqe_format.h"
 
 #define RECEIVE_OOB_BYTES 8
 #define READ_PSN_AT 8
-#define HEADER_CHECK_SEQUENCE 30
 
 static bool fetch(struct model *model, const struct queue *queue, uint32_t position,
 		  struct wqe *wqe)

@@ -7,12 +7,6 @@
 
 #define TRAILER_BYTES 16
 
-/* Offsets of the words that start every RDMA send WQE's OOB. */
-#define WQE_PSN_AT 8
-#define WQE_SSN_AT 12
-#define WQE_SIGNALED 6
-#define WQE_SOLICITED 7
-
 /* A send WQE, decoded. */
 struct request {
 	struct wqe wqe;

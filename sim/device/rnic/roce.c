@@ -25,35 +25,35 @@
 #define OPCODE_SHAPES 32
 
 struct shape {
-	bool known;
 	enum roce_operation operation;
+	enum roce_extra extra;
 	bool first;
 	bool last;
-	enum roce_extra extra;
+	bool known;
 };
 
 /* Indexed by the low five bits of the opcode. The gaps are atomics and later extensions. */
 static const struct shape shapes[OPCODE_SHAPES] = {
-	[0x00] = { true, ROCE_SEND, true, false, ROCE_NO_EXTRA },
-	[0x01] = { true, ROCE_SEND, false, false, ROCE_NO_EXTRA },
-	[0x02] = { true, ROCE_SEND, false, true, ROCE_NO_EXTRA },
-	[0x03] = { true, ROCE_SEND, false, true, ROCE_IMMEDIATE },
-	[0x04] = { true, ROCE_SEND, true, true, ROCE_NO_EXTRA },
-	[0x05] = { true, ROCE_SEND, true, true, ROCE_IMMEDIATE },
-	[0x06] = { true, ROCE_WRITE, true, false, ROCE_NO_EXTRA },
-	[0x07] = { true, ROCE_WRITE, false, false, ROCE_NO_EXTRA },
-	[0x08] = { true, ROCE_WRITE, false, true, ROCE_NO_EXTRA },
-	[0x09] = { true, ROCE_WRITE, false, true, ROCE_IMMEDIATE },
-	[0x0a] = { true, ROCE_WRITE, true, true, ROCE_NO_EXTRA },
-	[0x0b] = { true, ROCE_WRITE, true, true, ROCE_IMMEDIATE },
-	[0x0c] = { true, ROCE_READ_REQUEST, true, true, ROCE_NO_EXTRA },
-	[0x0d] = { true, ROCE_READ_RESPONSE, true, false, ROCE_NO_EXTRA },
-	[0x0e] = { true, ROCE_READ_RESPONSE, false, false, ROCE_NO_EXTRA },
-	[0x0f] = { true, ROCE_READ_RESPONSE, false, true, ROCE_NO_EXTRA },
-	[0x10] = { true, ROCE_READ_RESPONSE, true, true, ROCE_NO_EXTRA },
-	[0x11] = { true, ROCE_ACKNOWLEDGE, true, true, ROCE_NO_EXTRA },
-	[0x16] = { true, ROCE_SEND, false, true, ROCE_INVALIDATE },
-	[0x17] = { true, ROCE_SEND, true, true, ROCE_INVALIDATE },
+	[0x00] = { ROCE_SEND, ROCE_NO_EXTRA, true, false, true },
+	[0x01] = { ROCE_SEND, ROCE_NO_EXTRA, false, false, true },
+	[0x02] = { ROCE_SEND, ROCE_NO_EXTRA, false, true, true },
+	[0x03] = { ROCE_SEND, ROCE_IMMEDIATE, false, true, true },
+	[0x04] = { ROCE_SEND, ROCE_NO_EXTRA, true, true, true },
+	[0x05] = { ROCE_SEND, ROCE_IMMEDIATE, true, true, true },
+	[0x06] = { ROCE_WRITE, ROCE_NO_EXTRA, true, false, true },
+	[0x07] = { ROCE_WRITE, ROCE_NO_EXTRA, false, false, true },
+	[0x08] = { ROCE_WRITE, ROCE_NO_EXTRA, false, true, true },
+	[0x09] = { ROCE_WRITE, ROCE_IMMEDIATE, false, true, true },
+	[0x0a] = { ROCE_WRITE, ROCE_NO_EXTRA, true, true, true },
+	[0x0b] = { ROCE_WRITE, ROCE_IMMEDIATE, true, true, true },
+	[0x0c] = { ROCE_READ_REQUEST, ROCE_NO_EXTRA, true, true, true },
+	[0x0d] = { ROCE_READ_RESPONSE, ROCE_NO_EXTRA, true, false, true },
+	[0x0e] = { ROCE_READ_RESPONSE, ROCE_NO_EXTRA, false, false, true },
+	[0x0f] = { ROCE_READ_RESPONSE, ROCE_NO_EXTRA, false, true, true },
+	[0x10] = { ROCE_READ_RESPONSE, ROCE_NO_EXTRA, true, true, true },
+	[0x11] = { ROCE_ACKNOWLEDGE, ROCE_NO_EXTRA, true, true, true },
+	[0x16] = { ROCE_SEND, ROCE_INVALIDATE, false, true, true },
+	[0x17] = { ROCE_SEND, ROCE_INVALIDATE, true, true, true },
 };
 
 uint8_t roce_opcode(const struct roce_packet *packet)

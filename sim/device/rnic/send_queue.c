@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The requester SQ of an RC or UC QP: decoding its WQEs, and holding the driver to their format. */
 #include "device/rnic/requester.h"
+#include "device/rnic/wqe_format.h"
 
 #define FIRST_SGE_AT(oob_bytes) ((8 + (oob_bytes) + 15) & ~15U)
 #define SGE_BYTES 16
-#define WQE_FENCED 5
-
-/* Bits of the two header words. */
-#define HEADER_GENERATION_1 5
-#define HEADER_METADATA_SGE 11
-#define HEADER_CHECK_SEQUENCE 30
 
 struct format {
 	enum roce_operation operation;
 	enum roce_extra extra;
 	uint32_t oob_bytes; /* 0 for a code that is not of this queue */
-	size_t extra_at;
+	uint32_t extra_at;
 	bool takes_receive;
 };
 

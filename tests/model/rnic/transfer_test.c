@@ -202,6 +202,31 @@ static void an_immediate_is_big_endian_on_the_wire(void **state)
 	assert_int_equal(get_be32(bth + 12), 0x01020304);
 }
 
+/* One run of the model cannot answer for so many QPs, so most are destroyed with an ACK owed. */
+static void a_message_is_acknowledged_though_its_receiver_leaves_at_once(void **state)
+{
+	struct rig *rig = *state;
+	struct host *client = rig->adapters[0].host, *server = rig->adapters[1].host;
+	struct qp(*pairs)[2] = calloc(KEPT, sizeof(*pairs));
+
+	assert_non_null(pairs);
+	for (size_t i = 0; i < KEPT; i++) {
+		create_qp(&pairs[i][0], &rig->adapters[0], false);
+		create_qp(&pairs[i][1], &rig->adapters[1], false);
+		connect_qps(&pairs[i][0], &pairs[i][1]);
+		POST(&pairs[i][0], WRITE);
+		model_receive(server->model, 0, client->sent[i].data, client->sent[i].bytes);
+	}
+	model_run(server->model);
+	assert_true(server->sent_count < KEPT);
+	for (size_t i = 0; i < KEPT; i++)
+		RUN(server, DESTROY_QP, WIDE(rig->adapters[1].rnic), WIDE(pairs[i][1].handle));
+	exchange(rig);
+	for (size_t i = 0; i < KEPT; i++)
+		expect_all_acknowledged(&pairs[i][0]);
+	free(pairs);
+}
+
 static void ten_thousand_qps_reach_their_own_adapter_at_once(void **state)
 {
 	struct rig *rig = *state;
@@ -252,6 +277,7 @@ int main(void)
 		RIG_TEST(reads_wait_for_max_rd_atomic),
 		RIG_TEST(only_a_fence_keeps_a_write_from_overtaking_a_read),
 		RIG_TEST(an_immediate_is_big_endian_on_the_wire),
+		RIG_TEST(a_message_is_acknowledged_though_its_receiver_leaves_at_once),
 		RIG_TEST(ten_thousand_qps_reach_their_own_adapter_at_once),
 	};
 
