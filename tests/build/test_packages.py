@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The .deb and .rpm files: what is in them, and how they take stock's place and give it back."""
+
+import re
+import shutil
+
+import main_job
+import pytest
+from host_tools import run
+
+from manalab import packaging, tree
+from manalab.paths import CHECKOUT
+
+DEBS = ["libmana-dev", "libmana1", "mana-selftest", "manasim"]
+SYSTEM = {"pristine": True, "packages": ("rpm",)}
+
+# Each file where a package could leave one, with its link's target, size and time.
+_LIBDIR = f"/{tree.LIBRARIES}"
+INVENTORY = f"""
+    find {_LIBDIR} {_LIBDIR}/libibverbs {_LIBDIR}/pkgconfig /usr/lib64 /usr/bin /usr/include \
+        /usr/include/infiniband /usr/share/doc /usr/share/licenses /usr/share/lintian/overrides \
+        /usr/share/man/man[137] /etc/ld.so.conf.d /etc/libibverbs.d /var/lib/dpkg/info \
+        -maxdepth 1 -name '*mana*' -printf '%p %l %s\\n' 2>/dev/null | sort
+    dpkg-divert --list '*mana*'
+    ldconfig -p | grep libmana
+    cat /etc/libibverbs.d/mana.driver
+"""
+
+
+def offer(guest, files):
+    return [shutil.copy(file, guest.directory) for file in files]
+
+
+def in_tree(package, kind, *command):
+    return run(*packaging.in_tree((package,), packaging.OUTPUT / kind, command))
+
+
+def sh(guest, argv, **options):
+    return guest.run(argv, trace=False, timeout=600, **options)
+
+
+def assert_answers(guest, provider):
+    """Through the provider link, and through libmana.so.1."""
+    assert main_job.list_device(guest).provider == provider
+    assert main_job.send_with_dpdk(guest).provider == provider
+
+
+def test_the_library_and_both_kinds_of_package_have_one_version():
+    version = re.search(r"project\(libmana VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text())
+    assert version
+    for file, pattern in [
+        ("providers/mana/CMakeLists.txt", r"\b1 (1\.100\.\d+)"),
+        ("debian/changelog", r"\((.*)\)"),
+        ("redhat/libmana.spec", r"Version: +(\S+)"),
+    ]:
+        assert re.findall(pattern, (CHECKOUT / file).read_text())[0] == version[1], file
+
+
+@pytest.mark.long
+def test_lab_package_prints_the_path_of_each_package():
+    lines = run(CHECKOUT / "lab", "package").splitlines()
+    printed = [line for line in lines if not line.startswith("lab: ")]
+    assert printed == [str(file) for kind in ("deb", "rpm") for file in packaging.build(kind)]
+    assert [file.name.split("_")[0] for file in packaging.build("deb")] == DEBS
+
+
+@pytest.mark.long
+def test_lintian_finds_nothing():
+    names = [file.name for file in packaging.build("deb")]
+    options = ("--allow-root", "--display-info", "--fail-on=error,warning,info")
+    assert in_tree("lintian", "deb", "lintian", *options, *names) == ""
+
+
+@pytest.mark.long
+@pytest.mark.guest(**SYSTEM)
+def test_the_debs_replace_stock_until_they_are_removed(guest):
+    debs = offer(guest, packaging.build("deb"))
+    distribution = offer(guest, packaging.distribution_debs("ibverbs-providers", "libibverbs-dev"))
+    before = sh(guest, INVENTORY).stdout
+    assert main_job.list_device(guest).provider == "stock"
+
+    sh(guest, ["dpkg", "--install", *debs])
+    assert [step(guest).provider for step in main_job.STEPS] == ["ours"] * len(main_job.STEPS)
+    assert guest.run(["mana-selftest", "--timeout=120"], timeout=900).provider == "ours"
+
+    for disturbance in (["ldconfig"], ["dpkg", "--install", *distribution, debs[0], debs[1]]):
+        sh(guest, disturbance)
+        assert_answers(guest, "ours")
+    assert sh(guest, ["dpkg", "--verify", *DEBS]).stdout == ""
+
+    sh(guest, ["dpkg", "--remove", *DEBS])
+    assert_answers(guest, "stock")
+    sh(guest, ["dpkg", "--purge", *DEBS])
+    assert sh(guest, INVENTORY).stdout == before
+
+
+@pytest.mark.long
+@pytest.mark.guest(**SYSTEM)
+@pytest.mark.parametrize(
+    "version, accepted",
+    [("44.0-2", False), ("56.0-3", False), ("56.1-2", True), ("57.0-1", False), ("65.0-1", False)],
+)
+def test_apt_takes_the_deb_only_with_the_libibverbs_that_it_was_built_for(guest, version, accepted):
+    library = offer(guest, packaging.build("deb"))[DEBS.index("libmana1")]
+    (guest.directory / "status").write_text("\n".join(
+        f"Package: {name}\nStatus: install ok installed\nArchitecture: amd64\nVersion: {number}\n"
+        for name, number in [("libc6", "99"), ("ibverbs-providers", "1"), ("libibverbs1", version)]
+    ))  # fmt: skip
+    only_those = [
+        f"-oDir::State::status={guest.directory}/status", "-oDir::Etc::SourceList=/dev/null",
+        "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=",
+    ]  # fmt: skip
+    result = sh(guest, ["apt-get", *only_those, "--simulate", "install", library], check=False)
+    assert (result.status == 0) == accepted, result.stdout + result.stderr
+    assert accepted or "Depends: libibverbs1" in result.stdout
+
+
+@pytest.mark.long
+def test_the_rpms_list_the_library_the_link_the_header_and_the_pages():
+    rpms = [file.relative_to(packaging.OUTPUT / "rpm") for file in packaging.build("rpm")]
+    query = ("rpm", "--dbpath=/tmp/rpmdb", "--query", "--package", *rpms)
+    assert set(in_tree("rpm", "rpm", *query, "--list").splitlines()) >= {
+        "/usr/lib64/libmana/libmana.so.1",
+        "/usr/lib64/libmana/libmana.so.1.100.0",
+        "/usr/lib64/libmana/libibverbs/libmana-rdmav34.so",
+        "/usr/lib64/libmana/pkgconfig/libmana.pc",
+        "/usr/include/libmana/infiniband/manadv.h",
+        "/usr/share/man/man1/mana-selftest.1.gz",
+        "/usr/share/man/man1/manasim.1.gz",
+        "/usr/share/man/man3/manadv_alloc_pd.3mana.gz",
+        "/usr/share/man/man3/manadv_init_obj.3mana.gz",
+        "/usr/share/man/man3/manadv_set_context_attr.3mana.gz",
+        "/usr/share/man/man7/manadv.7mana.gz",
+    }
+    assert "libibverbs(x86-64) >= 56.1\n" in in_tree("rpm", "rpm", *query, "--requires")
+    assert "libibverbs(x86-64) >= 57\n" in in_tree("rpm", "rpm", *query, "--conflicts")
+
+
+@pytest.mark.long
+@pytest.mark.guest(**SYSTEM)
+def test_the_rpm_replaces_stock_until_it_is_erased(guest):
+    """On Debian, whose ld.so.conf.d and libibverbs.d work as an RPM distribution's do."""
+    rpms = offer(guest, [rpm for rpm in packaging.build("rpm") if rpm.match("libmana1-*")])
+    before = sh(guest, INVENTORY).stdout
+    for options in (["--install"], ["--reinstall"]):
+        sh(guest, ["rpm", *options, "--nodeps", *rpms])
+        assert_answers(guest, "ours")
+    sh(guest, ["rpm", "--erase", "--nodeps", "libmana1", "libmana1-devel"])
+    assert_answers(guest, "stock")
+    assert sh(guest, INVENTORY).stdout == before
