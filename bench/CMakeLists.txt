@@ -4,3 +4,9 @@ target_link_libraries(bench-rig PUBLIC manasim-uverbs mana::verbs Threads::Threa
 
 add_executable(mana-bench main.c rows.c)
 target_link_libraries(mana-bench PRIVATE bench-rig m)
+
+# It replaces malloc, as a sanitizer does.
+if(NOT MANA_SANITIZE)
+  add_executable(mana-footprint footprint.c)
+  target_link_libraries(mana-footprint PRIVATE bench-rig)
+endif()

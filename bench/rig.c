@@ -159,8 +159,9 @@ static bool open_cq(struct rig *rig)
 bool rig_open(struct rig *rig, struct shape shape)
 {
 	shape.qps += !shape.qps;
-	*rig = (struct rig){ .shape = shape,
-			     .context = open_device(shape.raw ? "manae_0" : "mana_0") };
+	*rig = (struct rig){ .shape = shape, .context = shape.context };
+	if (!rig->context)
+		rig->context = open_device(shape.raw ? "manae_0" : "mana_0");
 	standin_trap_doorbells(rig->context, false);
 	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
 	rig->domain = rig->pd = ibv_alloc_pd(rig->context);
@@ -192,7 +193,9 @@ void rig_close(struct rig *rig)
 		err |= ibv_destroy_cq(rig->cq);
 	if (rig->td)
 		err |= ibv_dealloc_pd(rig->domain) || ibv_dealloc_td(rig->td);
-	err |= ibv_dereg_mr(rig->mr) || ibv_dealloc_pd(rig->pd) || ibv_close_device(rig->context);
+	err |= ibv_dereg_mr(rig->mr) || ibv_dealloc_pd(rig->pd);
+	if (!rig->shape.context)
+		err |= ibv_close_device(rig->context);
 	require(!err, "closing");
 	free(rig->endpoints);
 }

@@ -22,6 +22,7 @@ struct shape {
 	bool thread_domain;
 	bool inline_data;
 	bool raw;
+	struct ibv_context *context; /* to share; NULL opens one */
 };
 
 struct endpoint {

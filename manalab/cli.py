@@ -6,11 +6,11 @@ import os
 import textwrap
 from typing import NoReturn
 
-from .commands import demo, libdir, lint, run, shell, test
+from .commands import bench, demo, libdir, lint, package, run, shell, test
 from .errors import Interrupted, LabError, UsageError, raise_on_signals
 from .steps import say
 
-COMMANDS = (demo, test, run, shell, libdir, lint)
+COMMANDS = (demo, test, run, shell, libdir, bench, package, lint)
 
 _DESCRIPTION = """\
 Builds libmana, and runs programs on it in a Debian guest that has software MANA adapters. Each

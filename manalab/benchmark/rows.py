@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The rows of the benchmark, by the names that bench/rows.c gives them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    target: float | None = None  # how many times as fast as stock
+
+
+CLASSIC = (
+    Row("write", "Post WRITE", 2.5),
+    Row("send", "Post SEND", 2.5),
+    Row("read", "Post READ", 3),
+    Row("write-32", "Post WRITE, chain of 32", 4.5),
+    Row("read-32", "Post READ, chain of 32", 4),
+    Row("recv", "Post receive", 2),
+    Row("recv-32", "Post receive, chain of 32", 4),
+    Row("empty", "Poll an empty CQ", 4),
+    Row("empty-64qp", "Poll an empty CQ, 64 QPs", 4),
+    Row("acked", "Poll sends, one ACK for all, batch 1", 2),
+    Row("acked-16", "Poll sends, one ACK for all, batch 16", 3.5),
+    Row("each", "Poll sends, a CQE each, batch 1", 1.5),
+    Row("each-16", "Poll sends, a CQE each, batch 16", 3),
+    Row("received", "Poll receives, batch 1", 1.5),
+    Row("received-16", "Poll receives, batch 16", 4),
+    Row("received-16-64qp", "Poll receives, batch 16, 64 QPs", 4),
+)
+BEYOND = (
+    Row("ex-write", "ibv_wr_*: WRITE"),
+    Row("ex-read", "ibv_wr_*: READ"),
+    Row("ex-write-32", "ibv_wr_*: WRITE, batch of 32"),
+    Row("ex-empty", "Extended CQ: empty"),
+    Row("ex-acked", "Extended CQ: sends, one ACK for all, batch 1"),
+    Row("ex-acked-16", "Extended CQ: sends, one ACK for all, batch 16"),
+    Row("ex-received", "Extended CQ: receives, batch 1"),
+    Row("ex-received-16", "Extended CQ: receives, batch 16"),
+    Row("inline", "Post SEND, 64 bytes inline"),
+    Row("td-write", "Thread domain: post WRITE"),
+    Row("td-received", "Thread domain: poll receives, batch 1"),
+    Row("raw-send", "Raw Ethernet: post send"),
+    Row("raw-recv", "Raw Ethernet: post receive"),
+    Row("raw-sent-16", "Raw Ethernet: poll sends, batch 16"),
+    Row("raw-received-16", "Raw Ethernet: poll receives, batch 16"),
+)
+FLOORS = (
+    Row("floor", "Floor: one WQE and one doorbell"),
+    Row("floor-locked", "Floor: the same under a spinlock"),
+    Row("floor-calls", "Floor: four empty calls through a pointer"),
+)
+# Each has a twin with 6,400 QPs on the CQ.
+GROWING = tuple(row for row in CLASSIC if row.name in ("write", "empty", "each", "received-16"))
+CROWDED = tuple(Row(f"{row.name}-6400qp", f"{row.title}, 6,400 QPs") for row in GROWING)

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The costs that are counts, and so the same on every run. No test here looks at a time."""
+
+import re
+
+import pytest
+
+from manalab.benchmark import chart, rows
+from manalab.benchmark.measure import Bench
+
+EVERY_PATH = (*rows.CLASSIC, *rows.BEYOND)
+
+
+@pytest.fixture(scope="module")
+def ours():
+    return Bench("ours")
+
+
+@pytest.fixture(scope="module")
+def profiles(ours):
+    return ours.profiles([*EVERY_PATH, *rows.CROWDED])
+
+
+@pytest.fixture(scope="module")
+def footprint(ours):
+    return ours.footprint()
+
+
+def test_no_row_rings_more_doorbells_than_stock(ours):
+    rung, stock = ours.doorbells(rows.CLASSIC), Bench("stock").doorbells(rows.CLASSIC)
+    assert [row.name for row in rows.CLASSIC if rung[row.name] > stock[row.name]] == []
+
+
+def test_a_chain_rings_once_and_once_more_for_each_read(ours):
+    rung = ours.doorbells(EVERY_PATH)
+    chains = [rung[name] * 32 for name in ("write-32", "ex-write-32", "recv-32", "read-32")]
+    assert chains == pytest.approx([1, 1, 1, 33], abs=0.01)
+
+
+def test_the_fast_path_allocates_nothing_and_makes_no_system_call(profiles):
+    for row in EVERY_PATH:
+        profile = profiles[row.name]
+        assert "measured_part" in profile.functions
+        assert not [name for name in profile.functions if re.search("alloc|memalign|free$", name)]
+        assert profile.system_calls == 0
+
+
+def test_a_request_costs_about_the_same_among_6400_qps(profiles):
+    for one, many in zip(rows.GROWING, rows.CROWDED):
+        assert profiles[many.name].instructions <= 1.2 * profiles[one.name].instructions, one.name
+
+
+def test_a_context_and_a_qp_stay_small(footprint):
+    assert 4096 < footprint["context-bytes"] <= 16 * 1024
+    assert 40 * 1024 < footprint["qp-bytes"] <= 56 * 1024
+
+
+def test_unrelated_qps_share_no_lock_and_no_written_line(footprint):
+    assert footprint["shared-lines"] == 0
+
+
+def test_the_chart_labels_each_row_with_its_ratio():
+    drawn = chart.draw([rows.Row("a", "A <row>")], {"a": 2.0}, {"a": 7.0})
+    assert "A &lt;row&gt;" in drawn and "2.0 ns (3.5x)" in drawn
