@@ -27,7 +27,8 @@ class Variant:
         with locked(paths.BUILD / f"{self.name}.lock", f"building {self.name}"):
             fresh = self._configure()
             if targets:
-                step = Step(f"building {' '.join(targets)} in {self.name}", quiet=not fresh)
+                what = " ".join(targets) if len(targets) < 4 else f"{len(targets)} targets"
+                step = Step(f"building {what} in {self.name}", quiet=not fresh)
                 jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(cores())
                 step.run(["ninja", "-C", self.directory, "-j", jobs, *targets])
         return self.directory

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The parts of the test suite. Each runs by itself, and so beside any other."""
 
+import json
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from .. import cmake, contents, host, paths
 from ..errors import UsageError
 from ..process import Command, spawn
+from ..steps import Step
 from . import tally
 from .tally import Tally
 
@@ -31,24 +34,40 @@ class CTestPart:
     variant: cmake.Variant
     # A regular expression for the labels of its tests.
     labels: str
-    target: str = "all"
+    # What to build. With None, only the programs that the chosen tests name.
+    target: str | None = None
     group = "native"
 
     @property
     def name(self) -> str:
         return self.variant.name
 
+    def _programs(self, ctest: Command) -> list[str]:
+        """CTest's listing leaves out a command that is not built yet, so read its files."""
+        directory = self.variant.build("build.ninja")
+        listing = Step(f"listing {self.name}", quiet=True).output([*ctest, "--show-only=json-v1"])
+        names = {test["name"] for test in json.loads(listing)["tests"]}
+        programs = {"provider"}
+        for file in directory.rglob("CTestTestfile.cmake"):
+            for name, rest in re.findall(r"^\w+\((?:\[=\[)?([\w.-]+)(.*)", file.read_text(), re.M):
+                if name in names:
+                    programs.update(re.findall(re.escape(f"{directory}/") + r"(bin/[\w-]+)", rest))
+        return sorted(programs)
+
     def run(self, selection: Selection) -> Tally:
-        directory = self.variant.build(self.target, packages=host.TEST)
+        directory = self.variant.build(packages=host.TEST)
+        ctest: Command = [
+            "ctest", "--test-dir", directory, "--label-regex", f"^({self.labels})$",
+            *([] if selection.long else ["--label-exclude", "^long$"]),
+            *(["--tests-regex", selection.pattern] if selection.pattern else []),
+        ]  # fmt: skip
+        self.variant.build(*([self.target] if self.target else self._programs(ctest)))
         report = directory / "ctest.xml"
         report.unlink(missing_ok=True)
         status = _call([
-            "ctest", "--test-dir", directory, "--parallel", str(selection.jobs),
+            *ctest, "--parallel", str(selection.jobs),
             "--output-on-failure", "--no-label-summary", "--output-junit", report,
             "--test-output-size-passed", str(1 << 26), "--test-output-size-failed", str(1 << 26),
-            "--label-regex", f"^({self.labels})$",
-            *([] if selection.long else ["--label-exclude", "^long$"]),
-            *(["--tests-regex", selection.pattern] if selection.pattern else []),
         ])  # fmt: skip
         return (tally.from_ctest(report) if report.exists() else Tally()).with_failure(status)
 
@@ -86,7 +105,7 @@ def every() -> list[Part]:
     folders = {file.parent.name for file in paths.CHECKOUT.glob("tests/*/test_*.py")} - {"guest"}
     return [
         guests[0],
-        CTestPart(cmake.sanitized("address", default), ".*"),
+        CTestPart(cmake.sanitized("address", default), ".*", "all"),
         *guests[1:],
         *(PytestPart(name, name, (f"tests/{name}",)) for name in sorted(folders)),
         CTestPart(cmake.sanitized("address", newer), "native|robust|selftest"),

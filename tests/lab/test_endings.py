@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""However a run ends, there is one message, a status that tells why, and nothing left."""
+
+import os
+import signal
+
+import pytest
+from lab_process import wait_for
+
+from manalab.qemu import PCI_ADDRESSES
+
+SLEEPER = ("--", "sh", "-c", "echo started; sleep 1000")
+QEMU = "qemu-system-x86_64"
+
+
+def test_a_timeout_gives_124(lab):
+    run = lab("run", "--timeout", "1", "--", "sleep", "1000").finish()
+    assert (run.status, run.message) == (124, "the command did not end in 1 s\n")
+    run.assert_nothing_is_left()
+
+
+def test_ctrl_c_ends_a_running_command(lab):
+    run = lab("run", *SLEEPER, start_new_session=True)
+    run.await_line(b"started\n")
+    assert len(run.helpers()) >= 3
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert (run.finish().status, run.message) == (130, "stopped by SIGINT\n")
+    run.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_boot(lab, number):
+    run = lab("run", *SLEEPER, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    run.helper(QEMU)
+    run.process.send_signal(number)
+    assert (run.finish().status, run.message) == (128 + number, f"stopped by {number.name}\n")
+    run.assert_nothing_is_left()
+
+
+def test_a_lab_that_is_killed_outright_takes_its_processes_along(lab):
+    run = lab("run", *SLEEPER)
+    wait_for(lambda: any(f"{QEMU}\0" in line and "setpriv" not in line
+                         for line in run.helpers().values()), "QEMU's start")  # fmt: skip
+    run.process.kill()
+    wait_for(lambda: not run.helpers(), "the end of the lab's processes")
+
+
+def test_a_dead_model_is_named(lab):
+    run = lab("run", *SLEEPER)
+    run.await_line(b"started\n")
+    os.kill(run.helper("manasim"), signal.SIGKILL)
+    assert (run.finish().status, run.message) == (125, "the model was killed by SIGKILL\n")
+    run.assert_nothing_is_left()
+
+
+def test_a_hung_guest_is_named(lab):
+    run = lab("run", *SLEEPER, env={"LAB_PATIENCE": "3"})
+    os.kill(run.helper(QEMU), signal.SIGSTOP)
+    assert run.finish().status == 125
+    assert run.message.startswith("the guest hung: no answer for 3 s")
+    run.assert_nothing_is_left()
+
+
+@pytest.mark.long
+def test_a_kernel_panic_is_quoted(lab):
+    run = lab("run", "--", "sh", "-c", "echo c >/proc/sysrq-trigger").finish()
+    assert run.status == 125
+    assert run.message.startswith("the guest stopped unexpectedly")
+    assert "Kernel panic" in run.message
+    run.assert_nothing_is_left()
+
+
+# Rings the doorbell of a send queue that does not exist.
+BAD_DOORBELL = f"""
+import mmap
+with open("/sys/bus/pci/devices/{PCI_ADDRESSES[0]}/resource0", "r+b") as bar:
+    registers = memoryview(mmap.mmap(bar.fileno(), 0)).cast("Q")
+    registers[registers[1] // 8] = 0xABCDEF
+    registers[1]
+"""
+
+
+def test_a_violation_fails_a_command_that_succeeded(lab):
+    run = lab("run", "--", "python3", "-S", "-c", BAD_DOORBELL).finish()
+    assert run.status == 123
+    assert run.message.startswith("the model's referee reported:\n    adapter 0: violation: ")
+    run.assert_nothing_is_left()

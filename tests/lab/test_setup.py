@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The set-up says what went wrong, and picks up where it stopped."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from lab_process import DEADLINE
+
+from manalab import chroot, contents, kernel, paths, tree
+from manalab.errors import LabError
+
+
+def test_a_tool_that_cannot_be_installed_is_named(lab, fake_programs, tmp_path):
+    environment = fake_programs(
+        dpkg_query=f'{shutil.which("dpkg-query")} "$@" | grep -v "^cmake "',
+        apt_get="echo 'E: Unable to locate package cmake' >&2; exit 100",
+        sudo="exit 1",
+    )
+    run = lab("libdir", env={**environment, "XDG_CACHE_HOME": str(tmp_path)}).finish()
+    assert (run.status, run.stdout) == (125, b"")
+    assert "cmake" in run.message.splitlines()[0]
+
+
+def test_a_host_that_is_not_debian_is_told_so(lab, tmp_path):
+    run = lab("libdir", env={"PATH": str(tmp_path)}).finish()
+    assert run.status == 125
+    assert "the lab needs Debian" in run.message
+
+
+def test_a_mirror_that_refuses_is_named(lab, tmp_path):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        mirror = f"http://127.0.0.1:{refusing.getsockname()[1]}/debian"
+        run = lab("run", "true", env={"LAB_MIRROR": mirror, "XDG_CACHE_HOME": str(tmp_path)})
+        assert run.finish().status == 125
+    assert run.message.startswith("fetching Debian trixie failed")
+    assert mirror in run.message
+    assert not (tmp_path / "libmana/trees/current").exists()
+    run.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("content, words", [(None, "download failed"), ("other", "bad checksum")])
+def test_a_bad_download_of_rdma_core_is_named_and_not_kept(
+    lab, fake_programs, fresh_checkout, tmp_path, content, words
+):
+    if content:
+        (tmp_path / "served").write_text(content)
+    url = f"-DMANA_RDMA_CORE_URL={(tmp_path / 'served').as_uri()}"
+    environment = fake_programs(cmake=f'exec {shutil.which("cmake")} "$@" {url}')
+    environment["XDG_CACHE_HOME"] = str(tmp_path)
+    run = lab("libdir", env=environment, checkout=fresh_checkout).finish()
+    assert (run.status, run.stdout) == (125, b"")
+    assert words in " ".join(run.message.split())
+    assert list(tmp_path.glob("libmana/*.tar.gz*")) == []
+
+
+def test_an_interrupted_build_resumes_and_libdir_prints_only_its_path(lab, fresh_checkout):
+    first = lab("libdir", checkout=fresh_checkout)
+    assert first.process.stderr.readline().startswith(b"lab: configuring")
+    first.process.send_signal(signal.SIGINT)
+    assert first.finish().status == 130
+
+    second = lab("libdir", checkout=fresh_checkout).finish()
+    assert second.stdout.decode() == f"{fresh_checkout}/build/release-56.1/lib\n"
+    libdir = Path(second.stdout.decode().strip())
+    for name in ("libibverbs.so.1", "libmana-rdmav34.so", "../include/infiniband/manadv.h"):
+        assert (libdir / name).is_file()
+    assert (libdir / "libmana.so.1").resolve().name.startswith("libmana.so.1.100.")
+    assert lab("libdir", checkout=fresh_checkout).finish().stdout == second.stdout
+
+
+@pytest.fixture
+def second_cache():
+    """Starts from the real tree, and lies beside it, as a tree is copied by hard links."""
+    real = tree.ensure(contents.CORE)
+    home = Path(tempfile.mkdtemp(dir=paths.cache()))
+    (home / "libmana/trees").mkdir(parents=True)
+    (home / "libmana/trees/current").symlink_to(real)
+    yield home
+    subprocess.run(chroot.as_root(["rm", "-rf", "--one-file-system", home]), check=True)
+
+
+def test_an_interrupted_tree_resumes_and_the_one_in_use_never_changes(second_cache):
+    current = second_cache / "libmana/trees/current"
+    before = current.resolve()
+    status_before = (before / "var/lib/dpkg/status").read_bytes()
+    grow = dict(
+        args=[sys.executable, "-c", "from manalab import tree; tree.ensure(['sl'])"],
+        cwd=paths.CHECKOUT,
+        env={**os.environ, "XDG_CACHE_HOME": str(second_cache)},
+        stderr=subprocess.PIPE,
+    )
+    with subprocess.Popen(**grow) as first:
+        assert any(line.startswith(b"lab: reading") for line in first.stderr)
+        first.kill()
+    assert current.resolve() == before
+
+    subprocess.run(**grow, check=True, timeout=DEADLINE)
+    assert (current / "usr/games/sl").is_file()
+    assert len(list(current.parent.iterdir())) == 2
+    assert not (before / "usr/games/sl").exists()
+    assert (before / "var/lib/dpkg/status").read_bytes() == status_before
+
+
+KERNELS = [f"linux-image-{name}-amd64" for name in ("7.3.4+deb13", "7.3.10+deb13", "7.31.1+deb13")]
+
+
+def test_the_kernel_is_the_one_that_debian_recommends():
+    assert kernel.choose_release("7.3", KERNELS, f"Depends: {KERNELS[0]}") == "7.3.4+deb13-amd64"
+
+
+def test_the_kernel_is_the_newest_of_its_series_once_debian_has_moved_on():
+    assert kernel.choose_release("7.3", KERNELS, f"Depends: {KERNELS[2]}") == "7.3.10+deb13-amd64"
+
+
+def test_a_series_that_debian_dropped_is_named():
+    with pytest.raises(LabError, match="no longer offer Linux 6.12"):
+        kernel.choose_release("6.12", KERNELS, "")
