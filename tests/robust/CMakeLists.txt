@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Attempts to break the provider's promise. Documentation/testing.md describes them.
+
+add_library(robust-support STATIC
+  polls.c reference/ledger.c reference/polling.c reference/posting.c reference/world.c)
+target_include_directories(robust-support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(robust-support PUBLIC native-support)
+
+add_custom_target(robust-tests)
+
+# Builds TOPIC_test.c, with any further sources, into bin/robust-TOPIC.
+function(robust_program topic)
+  add_executable(robust-${topic} ${topic}_test.c ${ARGN})
+  # Linked even if no manadv function is called: under ASan, dlopen() misses the run path.
+  target_link_libraries(robust-${topic} PRIVATE robust-support -Wl,--no-as-needed mana::dv)
+  add_dependencies(robust-tests robust-${topic})
+endfunction()
+
+robust_program(sequence)
+target_link_libraries(robust-sequence PRIVATE mana_model)
+mana_register_test(robust-sequence COMMAND robust-sequence 1 100)
+
+robust_program(network)
+mana_register_test(robust-network COMMAND robust-network)
+
+robust_program(bad_device)
+mana_register_test(robust-bad_device COMMAND robust-bad_device)
+
+add_library(robust-forgery STATIC forgery/ethernet.c forgery/packet.c forgery/rdma.c
+  "${PROJECT_SOURCE_DIR}/providers/mana/packet.c")
+target_include_directories(robust-forgery PRIVATE "${PROJECT_SOURCE_DIR}/providers")
+target_link_libraries(robust-forgery PUBLIC robust-support)
+
+robust_program(script)
+target_link_libraries(robust-script PRIVATE robust-forgery fuzz_seed)
+mana_register_test(robust-script COMMAND robust-script)
+
+# A sanitizer allocates while it starts, before instrumented code can run.
+set_source_files_properties(heap.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+
+robust_program(failing_calls heap.c)
+foreach(kernel 7.3 6.12)
+  mana_register_test(robust-failing_calls-${kernel} COMMAND robust-failing_calls
+    ENVIRONMENT MANASIM_KERNEL=${kernel})
+endforeach()
+
+robust_program(scale heap.c instructions.c)
+mana_register_test(robust-scale COMMAND robust-scale)
+
+robust_program(limits heap.c)
+mana_register_test(robust-limits COMMAND robust-limits)
+
+robust_program(race)
+mana_register_test(robust-race COMMAND robust-race LABELS thread TIMEOUT 600)
+target_include_directories(robust-race PRIVATE /tmp/robust-tmp)
+set_source_files_properties(forgery/ethernet.c failing_calls_test.c PROPERTIES COMPILE_OPTIONS "-include/tmp/robust-tmp/raw.h;-D_GNU_SOURCE")

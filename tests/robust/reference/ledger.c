@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "ledger.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+#define require(condition, wc, rule)                                                              \
+	do {                                                                                      \
+		if (!(condition))                                                                 \
+			fail_msg("request %#" PRIx64 " (%s, %#x) breaks the rule: " rule,         \
+				 (wc)->wr_id, ibv_wc_status_str((wc)->status), (wc)->vendor_err); \
+	} while (0)
+
+void ledger_forget(struct end *end)
+{
+	end->sends.posted = end->sends.completed = 0;
+	end->receives.posted = end->receives.completed = 0;
+	end->sends.failed = end->receives.failed = false;
+	end->inbox.sent = end->inbox.received = end->inbox.confirmed = 0;
+}
+
+static void add(struct ledger *ledger, const struct entry *entry)
+{
+	assert_true(ledger->posted - ledger->completed < LEDGER_SLOTS);
+	ledger->entries[ledger->posted++ % LEDGER_SLOTS] = *entry;
+}
+
+void ledger_add_send(struct end *end, struct entry entry)
+{
+	struct inbox *inbox = &end->peer->inbox;
+
+	if (takes_receive(entry.opcode)) {
+		/* So long a backlog comes only of flushed messages, which never arrive. */
+		if (inbox->sent - inbox->received < MESSAGE_SLOTS)
+			inbox->messages[inbox->sent % MESSAGE_SLOTS] = entry;
+		entry.message = ++inbox->sent;
+	}
+	add(&end->sends, &entry);
+}
+
+void ledger_add_receive(struct end *end, struct entry entry)
+{
+	add(&end->receives, &entry);
+}
+
+uint64_t ledger_least_held(const struct ledger *ledger)
+{
+	uint64_t index = ledger->completed;
+
+	while (index != ledger->posted && !ledger->entries[index % LEDGER_SLOTS].signaled)
+		index++;
+	return ledger->posted - index;
+}
+
+bool is_in_error(const struct end *end)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	assert_int_equal(ibv_query_qp(end->endpoint.qp, &attr, IBV_QP_STATE, &init), 0);
+	return attr.qp_state == IBV_QPS_ERR;
+}
+
+static bool is_send(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+}
+
+static void check_failure(const struct end *end, struct ledger *ledger, const struct entry *entry,
+			  const struct ibv_wc *wc)
+{
+	const struct link *link = end->link;
+
+	require(link->disturbances, wc, "nothing fails without a cause");
+	require(is_in_error(end), wc, "an error leaves its QP in ERR");
+	if (ledger->failed || entry->posted_in_error)
+		require(wc->status == IBV_WC_WR_FLUSH_ERR, wc, "all after an error is flushed");
+	else if (ledger == &end->sends && link->disturbances == 1 && link->culprit == end)
+		require(wc->status == entry->doom, wc, "the culprit takes its own error");
+	ledger->failed = true;
+}
+
+static void check_success(const struct ledger *ledger, const struct entry *entry,
+			  const struct ibv_wc *wc)
+{
+	require(!ledger->failed && !entry->posted_in_error, wc, "nothing succeeds after an error");
+	require(!entry->doom, wc, "a request with a flaw does not succeed");
+}
+
+/* The oldest send has succeeded: `wc` says so, or implies it. */
+static void send_succeeded(struct end *end, const struct ibv_wc *wc)
+{
+	const struct entry *entry = &end->sends.entries[end->sends.completed % LEDGER_SLOTS];
+	const uint8_t *landed = ledger_slot(&end->sends, end->sends.completed++);
+	struct end *peer = end->peer;
+
+	check_success(&end->sends, entry, wc);
+	if (!is_send(entry->opcode) && (is_rc(end) || !end->link->disturbances))
+		require(!memcmp(landed, entry->source, entry->length), wc, "the bytes are right");
+	if (entry->message && is_rc(end) && peer->state != IBV_QPS_RESET) {
+		peer->inbox.confirmed = entry->message;
+		require(!peer->receives.failed || entry->message <= peer->inbox.received, wc,
+			"a message that succeeded has its receive");
+	}
+}
+
+static void complete_send(struct end *end, const struct ibv_wc *wc)
+{
+	struct ledger *ledger = &end->sends;
+	const struct entry *entry;
+
+	for (;; send_succeeded(end, wc)) {
+		require(ledger->completed != ledger->posted, wc, "only an accepted request, once");
+		entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
+		if (entry->wr_id == wc->wr_id)
+			break;
+		require(!entry->signaled, wc, "sends complete in order, and none is left out");
+	}
+	if (wc->status) {
+		check_failure(end, ledger, entry, wc);
+		ledger->completed++;
+		return;
+	}
+	require(entry->signaled, wc, "an unsignaled request succeeds in silence");
+	if (entry->opcode == IBV_WR_RDMA_READ)
+		require(wc->opcode == IBV_WC_RDMA_READ && wc->byte_len == entry->length, wc,
+			"a READ has its opcode and length");
+	else
+		require(wc->opcode == (is_send(entry->opcode) ? IBV_WC_SEND : IBV_WC_RDMA_WRITE),
+			wc, "a send has its opcode");
+	send_succeeded(end, wc);
+}
+
+static void check_message(const struct entry *message, const uint8_t *landed,
+			  const struct ibv_wc *wc)
+{
+	bool has_immediate = message->opcode != IBV_WR_SEND;
+
+	require(!message->doom && !message->posted_in_error, wc, "a failed send does not arrive");
+	require(wc->opcode == (is_send(message->opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM),
+		wc, "a receive has the opcode of its message");
+	require(wc->byte_len == message->length, wc, "a receive has the length of its message");
+	require(wc->wc_flags == (has_immediate ? IBV_WC_WITH_IMM : 0) &&
+			(!has_immediate || be32toh(wc->imm_data) == message->immediate),
+		wc, "a receive has the immediate of its message");
+	if (is_send(message->opcode))
+		require(!memcmp(landed, message->source, message->length), wc,
+			"the bytes are right");
+}
+
+static void complete_receive(struct end *end, const struct ibv_wc *wc)
+{
+	struct ledger *ledger = &end->receives;
+	const struct entry *entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
+	struct inbox *inbox = &end->inbox;
+
+	require(ledger->completed != ledger->posted, wc, "only an accepted request, once");
+	require(entry->wr_id == wc->wr_id, wc, "receives complete in order");
+	if (wc->status) {
+		check_failure(end, ledger, entry, wc);
+		require(inbox->confirmed <= inbox->received, wc,
+			"a message that succeeded has its receive");
+	} else {
+		check_success(ledger, entry, wc);
+		require(inbox->received < inbox->sent, wc, "only what was sent arrives, once");
+		check_message(&inbox->messages[inbox->received++ % MESSAGE_SLOTS],
+			      ledger_slot(ledger, ledger->completed), wc);
+	}
+	ledger->completed++;
+}
+
+void ledger_complete(struct end *end, const struct ibv_wc *wc)
+{
+	require(wc->qp_num == end->endpoint.qp->qp_num, wc, "a completion names its QP");
+	if (WR_ID_IS_RECEIVE(wc->wr_id))
+		complete_receive(end, wc);
+	else
+		complete_send(end, wc);
+}
+
+static bool must_report_a_send(const struct ledger *ledger)
+{
+	for (uint64_t index = ledger->completed; index != ledger->posted; index++) {
+		const struct entry *entry = &ledger->entries[index % LEDGER_SLOTS];
+
+		if (entry->signaled || entry->doom || entry->posted_in_error || ledger->failed)
+			return true;
+	}
+	return false;
+}
+
+bool ledger_is_owed(const struct end *end)
+{
+	const struct inbox *inbox = &end->inbox;
+
+	return must_report_a_send(&end->sends) ||
+	       inbox->received < (end->link->disturbances ? inbox->confirmed : inbox->sent) ||
+	       (end->receives.completed != end->receives.posted && is_in_error(end));
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The requests that a QP has accepted, and the rules that their completions must obey. */
+#ifndef LEDGER_H
+#define LEDGER_H
+
+#include "support/connection.h"
+
+#define MAX_DEPTH 40
+/* More than a full queue, and as many unsignaled requests that it has retired in silence */
+#define LEDGER_SLOTS 128
+#define MESSAGE_SLOTS 256
+#define SLOT_BYTES 1200
+
+struct entry {
+	uint64_t wr_id;
+	enum ibv_wr_opcode opcode;
+	bool signaled;
+	bool posted_in_error;
+	enum ibv_wc_status doom; /* what its flaw must cause; success if it has none */
+	const uint8_t *source;
+	uint32_t length;
+	uint32_t immediate;
+	uint64_t message; /* counted from 1, if it takes a receive */
+};
+
+struct ledger {
+	struct entry entries[LEDGER_SLOTS];
+	uint64_t posted, completed;
+	bool failed;
+	uint8_t *slots; /* where the data of each entry lands */
+};
+
+/* The messages that are on their way to an end's receives */
+struct inbox {
+	struct entry messages[MESSAGE_SLOTS];
+	uint64_t sent, received;
+	uint64_t confirmed; /* to their sender, over RC */
+};
+
+struct end {
+	struct endpoint endpoint;
+	enum ibv_qp_state state; /* as last set */
+	unsigned int number;
+	struct link *link;
+	struct end *peer;
+	struct ledger sends, receives;
+	struct inbox inbox;
+};
+
+struct link {
+	struct end ends[2];
+	/* With none, all must succeed. With one, its culprit must be named. */
+	unsigned int disturbances;
+	const struct end *culprit;
+};
+
+#define WR_ID(serial, end, is_receive) ((serial) << 8 | (end)->number << 1 | (is_receive))
+#define WR_ID_SERIAL(wr_id) ((wr_id) >> 8)
+#define WR_ID_END(wr_id) (((wr_id)&0xff) >> 1)
+#define WR_ID_IS_RECEIVE(wr_id) ((wr_id)&1)
+
+static inline uint8_t *ledger_slot(const struct ledger *ledger, uint64_t index)
+{
+	return ledger->slots + index % LEDGER_SLOTS * SLOT_BYTES;
+}
+
+static inline bool is_rc(const struct end *end)
+{
+	return end->endpoint.options.type == IBV_QPT_RC;
+}
+
+static inline bool takes_receive(enum ibv_wr_opcode opcode)
+{
+	return opcode != IBV_WR_RDMA_WRITE && opcode != IBV_WR_RDMA_READ;
+}
+
+void ledger_forget(struct end *end);
+void ledger_add_send(struct end *end, struct entry entry);
+void ledger_add_receive(struct end *end, struct entry entry);
+/* How many requests the queue still holds for certain: unsignaled ones may be gone unseen. */
+uint64_t ledger_least_held(const struct ledger *ledger);
+void ledger_complete(struct end *end, const struct ibv_wc *wc);
+/* Whether a completion must still come without any further post. */
+bool ledger_is_owed(const struct end *end);
+bool is_in_error(const struct end *end);
+
+#endif

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Posts random chains through either API, and enters what was accepted in the ledger. */
+#include "world.h"
+
+#include <endian.h>
+
+#define MAX_CHAIN 8
+
+struct planned_send {
+	struct send_wr send;
+	struct entry entry;
+	uint8_t inline_data[SLOT_BYTES];
+};
+
+struct plan {
+	struct planned_send sends[MAX_CHAIN];
+	unsigned int count;
+	unsigned int refused; /* the first that is invalid, or `count` */
+};
+
+static void cut(struct world *world, struct ibv_sge *sges, int count, const uint8_t *data,
+		uint32_t length, uint32_t lkey)
+{
+	for (int i = 0; i < count; i++) {
+		uint32_t piece = i + 1 == count ? length : below(world, length + 1);
+
+		sges[i] = (struct ibv_sge){ (uintptr_t)data, piece, lkey };
+		data += piece;
+		length -= piece;
+	}
+}
+
+/* UC drops a message that finds no receive, and the reference follows no drops. */
+static enum ibv_wr_opcode choose_opcode(struct world *world, const struct end *end,
+					uint64_t *messages)
+{
+	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_SEND, IBV_WR_SEND_WITH_IMM,
+						      IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_WRITE,
+						      IBV_WR_RDMA_READ };
+	enum ibv_wr_opcode opcode = opcodes[below(world, COUNT_OF(opcodes) - !is_rc(end))];
+
+	if (!is_rc(end) && takes_receive(opcode) && ++*messages > end->peer->receives.posted)
+		return IBV_WR_RDMA_WRITE;
+	return opcode;
+}
+
+static void plan_send(struct world *world, const struct end *end, struct planned_send *planned,
+		      uint64_t index, struct entry entry)
+{
+	const struct endpoint *endpoint = &end->endpoint;
+	bool is_read = entry.opcode == IBV_WR_RDMA_READ;
+	const uint8_t *slot = ledger_slot(&end->sends, index);
+	const uint8_t *local = is_read ? slot : entry.source;
+	struct ibv_send_wr *wr = &planned->send.wr;
+	uint32_t lkey = endpoint->mr->lkey;
+
+	*wr = (struct ibv_send_wr){
+		.wr_id = entry.wr_id,
+		.sg_list = planned->send.sges,
+		.num_sge = one_in(world, 2) ? 1 : 1 + below(world, endpoint->cap.max_send_sge),
+		.opcode = entry.opcode,
+		.imm_data = htobe32(entry.immediate),
+		.wr.rdma = { (uintptr_t)(is_read ? entry.source : slot), endpoint->peer->mr->rkey },
+	};
+	wr->send_flags = entry.signaled ? IBV_SEND_SIGNALED : 0;
+	wr->send_flags |= is_rc(end) && one_in(world, 8) ? IBV_SEND_FENCE : 0;
+	wr->send_flags |= one_in(world, 8) ? IBV_SEND_SOLICITED : 0;
+	if (!entry.length && one_in(world, 2))
+		wr->num_sge = 0;
+
+	if (entry.doom == IBV_WC_REM_ACCESS_ERR) {
+		wr->wr.rdma.rkey = ~wr->wr.rdma.rkey;
+	} else if (entry.doom == IBV_WC_LOC_PROT_ERR) {
+		lkey = ~lkey;
+	} else if (!is_read && entry.length <= endpoint->cap.max_inline_data && one_in(world, 2)) {
+		wr->send_flags |= IBV_SEND_INLINE;
+		local = memcpy(planned->inline_data, entry.source, entry.length);
+		lkey = 0;
+	}
+	cut(world, wr->sg_list, wr->num_sge, local, entry.length, lkey);
+	entry.signaled |= endpoint->options.signal_all;
+	planned->entry = entry;
+}
+
+static void doom(struct entry *entry, const struct end *end, bool locally)
+{
+	entry->length += !entry->length;
+	if (!is_rc(end) || (locally && entry->opcode != IBV_WR_RDMA_READ)) {
+		entry->doom = IBV_WC_LOC_PROT_ERR;
+	} else if (entry->opcode == IBV_WR_SEND || entry->opcode == IBV_WR_SEND_WITH_IMM) {
+		entry->length += SLOT_BYTES;
+		entry->doom = IBV_WC_REM_INV_REQ_ERR;
+	} else {
+		entry->doom = IBV_WC_REM_ACCESS_ERR;
+	}
+}
+
+static void make_invalid(struct world *world, const struct end *end, struct ibv_send_wr *wr)
+{
+	wr->num_sge = 1;
+	if (one_in(world, 2)) {
+		wr->send_flags |= IBV_SEND_INLINE;
+		wr->sg_list->length = end->endpoint.cap.max_inline_data + 1;
+	} else {
+		wr->send_flags &= ~IBV_SEND_INLINE;
+		wr->num_sge += end->endpoint.cap.max_send_sge;
+	}
+}
+
+static uint32_t trailing_unsignaled(const struct ledger *ledger)
+{
+	uint32_t count = 0;
+
+	while (count < ledger->posted - ledger->completed &&
+	       !ledger->entries[(ledger->posted - count - 1) % LEDGER_SLOTS].signaled)
+		count++;
+	return count;
+}
+
+static void make_plan(struct world *world, const struct end *end, struct plan *plan, enum flaw flaw)
+{
+	uint32_t unsignaled = trailing_unsignaled(&end->sends);
+	uint64_t messages = end->peer->inbox.sent;
+	bool in_error = is_in_error(end);
+	unsigned int flawed;
+
+	plan->count = one_in(world, 2) ? 1 : 1 + below(world, MAX_CHAIN);
+	flawed = below(world, plan->count);
+	for (unsigned int i = 0; i < plan->count; i++) {
+		struct entry entry = { .wr_id = WR_ID(++world->serial, end, false),
+				       .posted_in_error = in_error };
+
+		entry.opcode = choose_opcode(world, end, &messages);
+		entry.source = world->pool + below(world, POOL_OFFSETS);
+		entry.length = one_in(world, 8) ? 0 : below(world, SLOT_BYTES + 1);
+		entry.immediate = below(world, 1ull << 32);
+		/* A queue full of unsignaled requests would never move again. */
+		entry.signaled = ++unsignaled >= end->endpoint.cap.max_send_wr || one_in(world, 2);
+		if (entry.signaled)
+			unsignaled = 0;
+		if (flaw == FLAW_FAILS && i == flawed)
+			doom(&entry, end, one_in(world, 3));
+		plan_send(world, end, &plan->sends[i], end->sends.posted + i, entry);
+		if (i)
+			plan->sends[i - 1].send.wr.next = &plan->sends[i].send.wr;
+	}
+	plan->refused = plan->count;
+	if (flaw == FLAW_REFUSED) {
+		make_invalid(world, end, &plan->sends[flawed].send.wr);
+		plan->refused = flawed;
+	}
+	if (end->state < IBV_QPS_RTS && !in_error)
+		plan->refused = 0;
+}
+
+static void set_data(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+{
+	const struct ibv_sge *sges = wr->sg_list;
+	struct ibv_data_buf pieces[MAX_SGE];
+
+	if (!(wr->send_flags & IBV_SEND_INLINE)) {
+		if (wr->num_sge == 1)
+			ibv_wr_set_sge(qp, sges->lkey, sges->addr, sges->length);
+		else
+			ibv_wr_set_sge_list(qp, wr->num_sge, sges);
+		return;
+	}
+	for (int i = 0; i < wr->num_sge; i++)
+		pieces[i] = (struct ibv_data_buf){ (void *)(uintptr_t)sges[i].addr, sges[i].length };
+	if (wr->num_sge == 1)
+		ibv_wr_set_inline_data(qp, pieces->addr, pieces->length);
+	else
+		ibv_wr_set_inline_data_list(qp, wr->num_sge, pieces);
+}
+
+static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+{
+	qp->wr_id = wr->wr_id;
+	qp->wr_flags = wr->send_flags & ~IBV_SEND_INLINE;
+	if (wr->opcode == IBV_WR_SEND)
+		ibv_wr_send(qp);
+	else if (wr->opcode == IBV_WR_SEND_WITH_IMM)
+		ibv_wr_send_imm(qp, wr->imm_data);
+	else if (wr->opcode == IBV_WR_RDMA_WRITE)
+		ibv_wr_rdma_write(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	else if (wr->opcode == IBV_WR_RDMA_READ)
+		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	else
+		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
+	set_data(qp, wr);
+}
+
+static struct ibv_qp_ex *start_batch(const struct end *end, const struct plan *plan)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(end->endpoint.qp);
+
+	ibv_wr_start(qp);
+	for (unsigned int i = 0; i < plan->count; i++)
+		build(qp, &plan->sends[i].send.wr);
+	return qp;
+}
+
+static void check_refusal(const struct end *end, const struct plan *plan, unsigned int tried,
+			  int error)
+{
+	if (error == ENOMEM) {
+		assert_true(end->sends.posted - end->sends.completed + tried >
+			    end->endpoint.cap.max_send_wr);
+	} else if (error) {
+		assert_int_equal(error, EINVAL);
+		assert_true(plan->refused < tried);
+	}
+}
+
+/* Returns how many were accepted. */
+static unsigned int submit(struct world *world, const struct end *end, struct plan *plan)
+{
+	struct ibv_send_wr *bad = NULL;
+	unsigned int accepted = 0;
+	int error;
+
+	if (one_in(world, 2)) {
+		error = ibv_wr_complete(start_batch(end, plan));
+		check_refusal(end, plan, plan->count, error);
+		return error ? 0 : plan->count;
+	}
+	error = ibv_post_send(end->endpoint.qp, &plan->sends->send.wr, &bad);
+	while (accepted < plan->count && bad != &plan->sends[accepted].send.wr)
+		accepted++;
+	assert_int_equal(error != 0, accepted < plan->count);
+	check_refusal(end, plan, accepted + 1, error);
+	return accepted;
+}
+
+/* A time-out can hide the cause, and the code in a UC send CQE is too short to hold it. */
+static bool names_culprits(const struct world *world, const struct end *end)
+{
+	return world->has_error_cqes && !world->options.lossy &&
+	       (is_rc(end) || setting_is("uc-send-error", "error-cqe"));
+}
+
+void post_some_sends(struct world *world, struct end *end, enum flaw flaw)
+{
+	static struct plan plan;
+	unsigned int accepted = 0;
+
+	make_plan(world, end, &plan, flaw);
+	if (flaw == FLAW_ABORTED)
+		ibv_wr_abort(start_batch(end, &plan));
+	else
+		accepted = submit(world, end, &plan);
+	assert_true(accepted <= plan.refused);
+
+	for (unsigned int i = 0; i < accepted; i++) {
+		struct planned_send *planned = &plan.sends[i];
+
+		if (planned->send.wr.send_flags & IBV_SEND_INLINE)
+			memset(planned->inline_data, 0, planned->entry.length);
+		if (planned->entry.doom) {
+			end->link->disturbances++;
+			if (names_culprits(world, end))
+				end->link->culprit = end;
+		}
+		ledger_add_send(end, planned->entry);
+	}
+	world->accepted_sends += accepted;
+	assert_true(ledger_least_held(&end->sends) <= end->endpoint.cap.max_send_wr);
+}
+
+void post_some_receives(struct world *world, struct end *end)
+{
+	const struct endpoint *endpoint = &end->endpoint;
+	struct ledger *ledger = &end->receives;
+	uint64_t room = endpoint->cap.max_recv_wr - (ledger->posted - ledger->completed);
+	unsigned int count = 1 + below(world, MAX_CHAIN);
+	struct entry entry = { .posted_in_error = is_in_error(end) };
+	struct recv_wr chain[MAX_CHAIN];
+	struct ibv_recv_wr *bad = NULL;
+	int error = count > room ? ENOMEM : 0;
+
+	if (end->state == IBV_QPS_RESET) {
+		room = 0;
+		error = EINVAL;
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		struct ibv_recv_wr *wr = &chain[i].wr;
+
+		*wr = (struct ibv_recv_wr){ .wr_id = WR_ID(++world->serial, end, true),
+					    .next = i + 1 < count ? &chain[i + 1].wr : NULL,
+					    .sg_list = chain[i].sges };
+		wr->num_sge = one_in(world, 2) ? 1 : 1 + below(world, endpoint->cap.max_recv_sge);
+		cut(world, wr->sg_list, wr->num_sge, ledger_slot(ledger, ledger->posted + i),
+		    SLOT_BYTES, endpoint->mr->lkey);
+	}
+	assert_int_equal(ibv_post_recv(endpoint->qp, &chain->wr, &bad), error);
+	assert_ptr_equal(bad, error ? &chain[room].wr : NULL);
+	for (unsigned int i = 0; i < count && i < room; i++) {
+		entry.wr_id = chain[i].wr.wr_id;
+		ledger_add_receive(end, entry);
+	}
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Connections on shared CQs, and beside them a reference of what must complete. Each function makes
+ * seeded random choices, calls verbs, and fails the test if the provider and the reference differ.
+ */
+#ifndef WORLD_H
+#define WORLD_H
+
+#include "ledger.h"
+
+#define MAX_LINKS 6
+#define MAX_CQS_PER_ADAPTER 3
+#define POOL_BYTES 65536
+/* Requests take their data from a pool that never changes. One that is too long still fits. */
+#define POOL_OFFSETS (POOL_BYTES - 2 * SLOT_BYTES)
+
+struct world_options {
+	unsigned int links;
+	unsigned int cqs_per_adapter;
+	uint32_t depth; /* of the deepest queue */
+	bool lossy;	/* so no UC, and an error may hide behind a time-out */
+	bool crossing;	/* every link joins the two adapters */
+};
+
+struct watched_cq {
+	struct ibv_cq_ex *ex;
+	struct ibv_cq *cq;
+	bool armed;	     /* and no event has come since */
+	uint64_t owed_after; /* the completion of a request with a later serial needs an event */
+};
+
+struct side {
+	struct ibv_context *context;
+	struct ibv_pd *pd, *thread_domain;
+	struct ibv_mr *mr;
+	struct watched_cq cqs[MAX_CQS_PER_ADAPTER];
+};
+
+struct world {
+	struct world_options options;
+	uint64_t seed;
+	uint64_t serial;	/* counts requests, accepted or not */
+	uint64_t accepted_sends;
+	uint64_t completions;
+	bool has_error_cqes;
+	bool late_arms_wake;
+	uint8_t *pool;
+	struct side sides[STANDIN_ADAPTERS];
+	struct link links[MAX_LINKS];
+};
+
+#define below(world, limit) random_below(&(world)->seed, limit)
+#define one_in(world, n) (below(world, n) == 0)
+
+/* world.c */
+struct world *create_world(uint64_t seed, struct world_options options);
+struct end *any_end(struct world *world);
+struct watched_cq *any_cq(struct world *world);
+void read_async_events(struct world *world);
+void force_error(struct end *end);
+void reset_end(struct end *end);
+/* Resets both ends, or replaces their QPs, and brings them up as far as `state`. */
+void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp_state state);
+
+/* posting.c */
+enum flaw {
+	FLAWLESS,
+	FLAW_REFUSED, /* the post must refuse one request */
+	FLAW_ABORTED, /* the batch is taken back */
+	FLAW_FAILS,   /* one request is accepted, and must fail */
+};
+
+void post_some_sends(struct world *world, struct end *end, enum flaw flaw);
+void post_some_receives(struct world *world, struct end *end);
+
+/* polling.c */
+unsigned int poll_some(struct world *world, struct watched_cq *watched);
+void arm(struct world *world, struct watched_cq *watched);
+/* If a program that slept on the CQ now would not wake, nothing new may be there for it. */
+void check_sleeper(struct world *world, struct watched_cq *watched);
+/* Lets time pass until every request that must complete has. */
+void finish_requests(struct world *world);
+
+#endif
