@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Each probe reports the setting that the model was given, which it is never told."""
+
+import unittest
+
+import standin
+from selftest_report import ASSUMPTIONS, ETHERNET_PROBES_BREAK, NO_UC, PROBES_BREAK
+
+NEED_ERROR_CQES = {"error-spread", "send-error-queue", "error-psn", "qp-fatal", "flush-cqes"}
+ETHERNET = {"small-vport-field", "receive-coalescing"}
+
+
+def probe_rdma(pattern, kernel, settings):
+    return standin.selftest(pattern, kernel=kernel, settings=settings, tolerate=PROBES_BREAK)
+
+
+def probe_ethernet(pattern, kernel, settings):
+    prefix = "manae" if kernel == "7.3" else "mana"
+    ports = [f"--ethernet={prefix}_0,{standin.MACS[0]}", f"--sender={prefix}_1,{standin.MACS[1]}"]
+    return standin.selftest(*ports, pattern, kernel=kernel, settings=settings,
+                            tolerate=ETHERNET_PROBES_BREAK)
+
+
+def probe_everything(kernel, settings):
+    """What was seen, and the reason for each skip."""
+    rdma = probe_rdma("probe/*", kernel, settings)
+    ethernet = probe_ethernet("probe/*", kernel, settings)
+    assert rdma.provider == ethernet.provider and rdma.provider.startswith("libmana.so.1.100.")
+    skips = {name.removeprefix("probe/"): why for name, why in rdma.having("skip").items()}
+    return {**rdma.seen(), **ethernet.seen()}, {n: skips[n] for n in skips.keys() - ETHERNET}
+
+
+class Probes(unittest.TestCase):
+    maxDiff = None
+
+    def test_every_switch_and_assumption_has_a_probe(self):
+        names = standin.run("mana-selftest", "--list", "probe/*").stdout.split()
+        self.assertCountEqual(names, [f"probe/{n}" for n in (*standin.switches(), *ASSUMPTIONS)])
+
+    def test_each_choice_is_reported_when_it_alone_is_set(self):
+        for settings in standin.each_switch_alone():
+            with self.subTest(settings=settings):
+                (name,) = settings
+                probe = probe_ethernet if name in ETHERNET else probe_rdma
+                self.assertEqual(probe(f"probe/{name}", "7.3", settings).seen(), settings)
+
+    def check_all(self, kernel, settings):
+        seen, skipped = probe_everything(kernel, settings)
+        wanted = {name: choices[0] for name, choices in standin.switches().items()} | settings
+        hidden = set()
+        if kernel == "6.12":
+            wanted["error-cqes"] = "off"
+            hidden = {"uc-send-error", "uc-bad-request"}
+        if wanted["error-cqes"] == "off":
+            hidden |= NEED_ERROR_CQES
+        self.assertEqual(skipped.keys(), hidden)
+        for name, reason in skipped.items():
+            self.assertIn(reason, (NO_UC, f"{name} cannot be observed without error CQEs"))
+        for name in ASSUMPTIONS:
+            del seen[name]
+        self.assertEqual(seen, {name: wanted[name] for name in wanted.keys() - hidden})
+
+    def test_no_choice_misleads_the_probe_of_another_switch(self):
+        for settings in standin.switches_together():
+            with self.subTest(settings=settings):
+                self.check_all("7.3", settings)
+
+    def test_on_6_12_what_cannot_be_observed_is_listed_with_its_reason(self):
+        self.check_all("6.12", standin.switches_together()[1])
