@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Ethernet frames made and checked on the host, which takes part through a port of the switch."""
+
+import ipaddress
+import struct
+from dataclasses import dataclass
+
+HOST_MAC = bytes.fromhex("02000000fffe")
+TCP, UDP = 6, 17
+
+
+def adapter_mac(adapter, port=1):
+    return b"\x02MAN" + bytes([adapter, port])
+
+
+def checksum(data):
+    total = int.from_bytes(data + bytes(len(data) % 2), "big")
+    return 0xFFFF - (total % 0xFFFF or 0xFFFF)
+
+
+def toeplitz(key, data):
+    key_bits, data_bits = int.from_bytes(key, "big"), int.from_bytes(data, "big")
+    result = 0
+    for position in range(8 * len(data)):
+        if data_bits >> (8 * len(data) - 1 - position) & 1:
+            result ^= key_bits >> (8 * len(key) - 32 - position)
+    return result & 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Each number gives other addresses and ports."""
+
+    number: int = 0
+    protocol: int = UDP
+    version: int = 4
+
+    @property
+    def addresses(self):
+        network = ipaddress.ip_address("198.51.100.0" if self.version == 4 else "2001:db8::")
+        return (network + 1 + self.number % 7).packed + (network + 100 + self.number % 5).packed
+
+    @property
+    def ports(self):
+        return struct.pack(">HH", 20000 + 37 * self.number, 9000 + self.number)
+
+    def queue(self, key, queues):
+        return toeplitz(key, self.addresses + self.ports) % queues
+
+    def packet(self, payload, ip_checksum=None, l4_checksum=None):
+        """From the EtherType on. A checksum is right unless it is given."""
+        if self.protocol == UDP:
+            before, after = self.ports + struct.pack(">H", 8 + len(payload)), payload
+        else:
+            before, after = self.ports + struct.pack(">IIHH", 1, 2, 0x5010, 512), bytes(2) + payload
+        length = len(before) + 2 + len(after)
+        if l4_checksum is None:
+            pseudo_header = self.addresses + struct.pack(">HH", self.protocol, length)
+            l4_checksum = checksum(pseudo_header + before + after) or 0xFFFF
+        segment = before + struct.pack(">H", l4_checksum) + after
+        if self.version == 6:
+            header = struct.pack(">HIHBB", 0x86DD, 6 << 28, length, self.protocol, 64)
+            return header + self.addresses + segment
+        header = struct.pack(">BxH4xBB", 0x45, 20 + length, 64, self.protocol)
+        if ip_checksum is None:
+            ip_checksum = checksum(header + self.addresses)
+        return b"\x08\x00" + header + struct.pack(">H", ip_checksum) + self.addresses + segment
+
+
+def vlan_tag(value):
+    return struct.pack(">HH", 0x8100, value)
+
+
+def macs_swapped(frame):
+    return frame[6:12] + frame[:6] + frame[12:]
+
+
+def read_pcap(path):
+    with open(path, "rb") as file:
+        file.seek(24)
+        return [file.read(*struct.unpack("8xI4x", h)) for h in iter(lambda: file.read(16), b"")]
+
+
+class Host:
+    """Exchanges frames with one port of an adapter."""
+
+    def __init__(self, guest, adapter=0, port=1):
+        self.peer_mac = adapter_mac(adapter, port)
+        self._socket = guest.spare_port()
+
+    def inbound(self, packet):
+        return self.peer_mac + HOST_MAC + packet
+
+    def outbound(self, packet):
+        return HOST_MAC + self.peer_mac + packet
+
+    def send(self, *frames):
+        self._socket.sendall(b"".join(struct.pack(">I", len(frame)) + frame for frame in frames))
+
+    def _read(self, size):
+        data = b""
+        while len(data) < size:
+            piece = self._socket.recv(size - len(data))
+            assert piece, "the model hung up"
+            data += piece
+        return data
+
+    def receive(self):
+        """Passes over the kernels' own broadcasts."""
+        while True:
+            frame = self._read(*struct.unpack(">I", self._read(4)))
+            if frame.startswith(HOST_MAC):
+                return frame
+
+    def exchange(self, frames, window):
+        """Takes an answer for each frame, and never has more than `window` of them unanswered."""
+        answers = []
+        for start in range(0, len(frames), window):
+            batch = frames[start:][:window]
+            self.send(*batch)
+            answers += [self.receive() for _ in batch]
+        return answers

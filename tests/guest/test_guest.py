@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The default guest is as documented, and the harness keeps its promises."""
+
+import pytest
+
+
+def test_the_kernel_is_of_the_series_asked_for(guest, kernel):
+    assert guest.run("uname -r").stdout.startswith(f"{kernel}.")
+
+
+@pytest.mark.parametrize("adapter", [0, 1])
+def test_gid_1_is_the_ipv4_address(guest, kernel, adapter):
+    gid = guest.run(f"cat /sys/class/infiniband/mana_{adapter}/ports/1/gids/1", peer=adapter == 1)
+    assert gid.stdout == f"0000:0000:0000:0000:0000:ffff:c000:020{adapter + 1}\n"
+
+
+def test_there_is_no_route_out(guest):
+    for peer in (False, True):
+        routes = guest.run("ip route show", peer=peer).stdout.splitlines()
+        assert [route.split()[0] for route in routes] == ["192.0.2.0/24"]
+
+
+def test_the_chosen_libraries_answer(guest, provider, rdma_core):
+    result = guest.run(["ibv_devinfo", "-d", "mana_0"])
+    assert (result.provider, result.rdma_core) == (provider, rdma_core)
+
+
+def test_a_command_that_loads_the_wrong_provider_fails(guest):
+    with pytest.raises(AssertionError, match="the wrong libraries answered"):
+        guest.run("LD_LIBRARY_PATH=/run/lab/stock ibv_devinfo", provider="ours")
+
+
+@pytest.mark.parametrize("program", ["ib_write_bw", "fi_info", "dpdk-testpmd", "ucx_info"])
+def test_debians_programs_link_on_the_newer_rdma_core(guest, program):
+    result = guest.run(f"ldd -r $(command -v {program})", rdma_core="65.0", trace=False)
+    assert "not found" not in result.stdout + result.stderr
+    assert "undefined symbol" not in result.stdout + result.stderr
+
+
+def test_a_command_in_the_background_can_be_talked_to_and_killed(guest):
+    echo = guest.start(["cat"])
+    echo.write("one\n")
+    assert echo.expect(r"o(\w+)")[1] == "ne"
+    echo.kill()
+    assert echo.wait(check=False).status == -9
+
+
+def test_a_command_past_its_deadline_fails(guest):
+    with pytest.raises(AssertionError, match="did not end in 0.1 s"):
+        guest.run("sleep 1000", timeout=0.1)
+
+
+def test_the_host_and_the_guest_share_the_working_directory(guest):
+    (guest.directory / "question").write_text("ping")
+    guest.run("tr i o <question >answer")
+    assert (guest.directory / "answer").read_text() == "pong"
+
+
+def test_the_rxe_peer_reaches_the_second_adapter(guest, kernel):
+    guest.add_rxe()
+    assert "PORT_ACTIVE" in guest.run(["ibv_devinfo", "-d", "rxe_0"]).stdout
+    guest.run(["ping", "-c1", "-W30", guest.RXE_ADDRESS], peer=True)

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A connection breaks in mid-traffic. rc_flood fails unless each request completes once."""
+
+import pytest
+from rdma_pairs import IPV4_GID, check_transfers, start_linked
+
+RETRIES_EXCEEDED = "sends: transport retry counter exceeded"
+FLUSHED = "Work Request Flushed Error"
+QP_FATAL = "event: local work queue catastrophic error"
+DEVICE_FATAL = "event: local catastrophic error"
+
+
+def objects(guest):
+    return guest.control("objects")["adapters"]
+
+
+def start_flood(guest, **options):
+    ends = start_linked(guest, "rc_flood.c", ("mana_1", IPV4_GID), ("mana_0", IPV4_GID), **options)
+    for end in ends:
+        end.expect("receives are flowing")
+    return ends
+
+
+def expect_survival(end, *lines):
+    result = end.wait()
+    assert result.provider == "ours"
+    assert set(lines) <= set(result.stdout.splitlines())
+
+
+def expect_lost_peer(end):
+    expect_survival(end, RETRIES_EXCEEDED, f"receives: {FLUSHED}", QP_FATAL)
+
+
+def test_both_ends_survive_the_loss_of_the_link(guest):
+    before = objects(guest)
+    ends = start_flood(guest)
+    guest.cut_link(0)
+    for end in ends:
+        expect_lost_peer(end)
+    assert objects(guest) == before
+
+    guest.restore_link(0)
+    check_transfers(guest, ("mana_1", "responder"), ("mana_0", "requester"))
+
+
+@pytest.mark.parametrize("victim", [0, 1], ids=["server", "client"])
+def test_one_end_survives_the_killing_of_the_other(guest, kernel, victim):
+    before = objects(guest)
+    ends = start_flood(guest)
+    ends[victim].kill()
+    assert ends[victim].wait(check=False).status == -9
+
+    if kernel == "6.12":  # which asks for no error CQEs
+        expect_survival(ends[1 - victim], f"sends: {FLUSHED}", f"receives: {FLUSHED}", QP_FATAL)
+    else:
+        expect_lost_peer(ends[1 - victim])
+    assert objects(guest) == before
+
+
+# Linux destroys a context's QPs before it takes the doorbell page away, so doorbells find no queue.
+@pytest.mark.guest(spoils=True, allow=("bad-doorbell",))
+def test_both_ends_survive_the_unbinding_of_one_driver(guest):
+    before = objects(guest)
+    # Without this, libibverbs reports EIO for destroying what the kernel has already taken away.
+    server, client = start_flood(guest, env={"RDMAV_ALLOW_DISASSOC_DESTROY": "1"})
+    guest.run(f"echo {guest.PCI_ADDRESSES[0]} > /sys/bus/pci/drivers/mana/unbind")
+    expect_survival(client, f"sends: {FLUSHED}", f"receives: {FLUSHED}", DEVICE_FATAL)
+    expect_lost_peer(server)
+    assert objects(guest) == [[], before[1]]
+
+
+@pytest.mark.long
+def test_every_byte_arrives_over_a_bad_network(guest):
+    rollbacks = guest.counters()["adapters"][0]["rc_rollbacks"]
+    guest.impair(seed=1, loss=0.5, duplicate=2, reorder=1, corrupt=0.5)
+    check_transfers(guest, ("mana_1", "responder"), ("mana_0", "requester"))
+    assert guest.counters()["adapters"][0]["rc_rollbacks"] > rollbacks

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The model's frames are RoCE v2, in the judgement of Linux's rxe and of tshark."""
+
+import subprocess
+
+import pytest
+from rdma_pairs import IPV4_GID, IPV6_GID, OURS, RPING, check_transfers, pingpong
+
+ROLES = [("requester", "responder"), ("responder", "requester")]
+RC_OPCODES = set(range(0x00, 0x12))
+UC_SEND_OPCODES = {0x20, 0x21, 0x22}
+UD_SEND = 0x64
+
+
+def on_mana_1(guest, counter):
+    return guest.counters()["adapters"][1][counter]
+
+
+def check_against_rxe(guest, mana, rxe, gid=IPV4_GID):
+    def payload():
+        return on_mana_1(guest, "rc_rx_bytes") + on_mana_1(guest, "rc_tx_bytes")
+
+    before = payload()
+    moved = check_transfers(guest, ("mana_1", mana), ("rxe_0", rxe), gid)
+    assert payload() - before >= moved
+
+
+@pytest.mark.parametrize("gid", [IPV4_GID, IPV6_GID], ids=["ipv4", "ipv6"])
+@pytest.mark.parametrize("mana, rxe", ROLES)
+def test_every_byte_passes_between_ours_and_rxe(guest, mana, rxe, gid):
+    guest.add_rxe()
+    damaged = on_mana_1(guest, "roce_rx_damaged")
+    check_against_rxe(guest, mana, rxe, gid)
+    assert on_mana_1(guest, "roce_rx_damaged") == damaged
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("mana, rxe", ROLES)
+def test_ours_and_rxe_recover_from_loss(guest, mana, rxe):
+    guest.add_rxe()
+    lost = guest.counters()["switch"]["lost"]
+    guest.impair(seed=1, loss=0.5)
+    check_against_rxe(guest, mana, rxe)
+    assert guest.counters()["switch"]["lost"] > lost
+
+
+def decode(pcap, display_filter, *fields):
+    """The distinct values of these fields, in the frames that pass the filter."""
+    command = ["tshark", "-n", "-r", pcap, "-Y", display_filter, "-T", "fields"]
+    # These guess that a payload is of their protocol, and then find test patterns malformed.
+    command += ["--disable-protocol=rpcordma", "--disable-heuristic=eth_over_ib"]
+    command += [f"-e{field}" for field in fields]
+    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=180)
+    return {tuple(line.split("\t")) for line in output.stdout.splitlines()}
+
+
+def test_tshark_decodes_every_packet(guest):
+    with guest.capture() as pcap:
+        RPING.run(guest, OURS, OURS)
+        pingpong("uc").run(guest, OURS, OURS)
+        check_transfers(guest, ("mana_1", "responder"), ("mana_0", "requester"), IPV6_GID)
+
+    packets = decode(
+        pcap, "udp.dstport == 4791", "eth.type", "infiniband.bth.opcode", "_ws.malformed"
+    )
+    assert {malformed for _, _, malformed in packets} == {""}
+    assert {int(ethertype, 0) for ethertype, _, _ in packets} == {0x0800, 0x86DD}
+    assert {int(opcode) for _, opcode, _ in packets} == RC_OPCODES | UC_SEND_OPCODES | {UD_SEND}
