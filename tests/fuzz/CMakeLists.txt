@@ -41,8 +41,5 @@ function(mana_register_fuzzer name set)
 endfunction()
 
 add_subdirectory(model)
-<<<<<<< Updated upstream
 add_subdirectory(vfio-user)
-=======
 add_subdirectory(provider)
->>>>>>> Stashed changes
