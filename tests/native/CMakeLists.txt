@@ -3,7 +3,7 @@
 
 add_library(native-support STATIC
   support/allocator.c support/connection.c support/fixture.c support/frames.c support/raw.c
-  support/wire_format.c)
+  support/threads.c support/wire_format.c)
 target_compile_definitions(native-support PUBLIC _GNU_SOURCE)
 # The vocabulary's macros let a caller's initialisers override their defaults.
 target_compile_options(native-support PUBLIC -Wno-override-init)

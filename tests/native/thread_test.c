@@ -1,28 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Many threads on the same queues, with the device running by itself. Also run under TSan. */
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
-#include <stdio.h>
 
 #include "support/connection.h"
+#include "support/threads.h"
 
 #define THREADS 3
 #define REQUESTS 1000 /* of each thread */
 #define TOTAL (THREADS * REQUESTS)
-
-/* cmocka's assertions jump, which only the main thread may do. */
-#define require(condition)                                                              \
-	do {                                                                            \
-		if (!(condition)) {                                                     \
-			fprintf(stderr, "line %d: failed: %s\n", __LINE__, #condition); \
-			abort();                                                        \
-		}                                                                       \
-	} while (0)
-
-/* Every access is relaxed: the test's own ordering must not hide a race in the provider. */
-#define add(counter, amount) atomic_fetch_add_explicit(counter, amount, memory_order_relaxed)
-#define load(counter) atomic_load_explicit(counter, memory_order_relaxed)
 
 struct queue_run {
 	struct endpoint *endpoint;
@@ -31,22 +16,6 @@ struct queue_run {
 	atomic_uint posted, completed;
 	atomic_uint completions[TOTAL];
 };
-
-static pthread_t threads[16];
-static size_t thread_count;
-
-static void start_threads(void *(*work)(void *), void *argument, size_t count)
-{
-	standin_hold(false);
-	while (count--)
-		require(!pthread_create(&threads[thread_count++], NULL, work, argument));
-}
-
-static void join_threads(void)
-{
-	while (thread_count)
-		pthread_join(threads[--thread_count], NULL);
-}
 
 static int post_one(const struct queue_run *run, unsigned int id)
 {

@@ -52,5 +52,3 @@ mana_register_test(robust-limits COMMAND robust-limits)
 
 robust_program(race)
 mana_register_test(robust-race COMMAND robust-race LABELS thread TIMEOUT 600)
-target_include_directories(robust-race PRIVATE /tmp/robust-tmp)
-set_source_files_properties(forgery/ethernet.c failing_calls_test.c PROPERTIES COMPILE_OPTIONS "-include/tmp/robust-tmp/raw.h;-D_GNU_SOURCE")

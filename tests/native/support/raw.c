@@ -107,12 +107,15 @@ struct ibv_qp *create_rss_qp(const struct raw_port *port, struct ibv_rwq_ind_tab
 	return own(ibv_create_qp_ex(port->context, &attr));
 }
 
+int try_move_raw_qp(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = { .qp_state = state, .port_num = 1 };
+
+	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
+}
+
 void start_raw_qp(struct ibv_qp *qp)
 {
-	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
-		struct ibv_qp_attr attr = { .qp_state = state, .port_num = 1 };
-		int mask = IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0);
-
-		assert_int_equal(ibv_modify_qp(qp, &attr, mask), 0);
-	}
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		assert_int_equal(try_move_raw_qp(qp, state), 0);
 }

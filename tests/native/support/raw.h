@@ -37,7 +37,9 @@ struct ibv_qp *create_raw_qp(const struct raw_port *port, uint32_t requests, uin
 struct ibv_wq *create_wq(const struct raw_port *port, uint32_t requests, uint32_t sges);
 struct ibv_qp *create_rss_qp(const struct raw_port *port, struct ibv_rwq_ind_table *table);
 
-/* From RESET to RTS, on port 1. */
+/* On port 1. Returns an errno, and asserts nothing. */
+int try_move_raw_qp(struct ibv_qp *qp, enum ibv_qp_state state);
+/* From RESET to RTS. */
 void start_raw_qp(struct ibv_qp *qp);
 
 #endif
