@@ -274,7 +274,6 @@ static void an_unsignaled_request_that_fails_is_reported(void **state)
 static void a_uc_send_with_a_bad_key_fails_and_flushes_the_rest(void **state)
 {
 	struct endpoint *client = connect_pair(.type = IBV_QPT_UC);
-	struct ibv_wc wc;
 
 	standin_tolerate("memory-key");
 	post_recv(client, .wr_id = 9);
@@ -282,13 +281,7 @@ static void a_uc_send_with_a_bad_key_fails_and_flushes_the_rest(void **state)
 	post_send(client, .wr_id = 1, .flags = 0, .offset = client->options.buffer_bytes);
 	post_send(client, .wr_id = 2);
 	expect_success(client->send_cq, 0);
-	wc = await_completion(client->send_cq);
-	assert_int_equal(wc.wr_id, 1);
-	/* A send CQE has only 9 bits for the vendor's code, which is too few for this one. */
-	if (setting_is("uc-send-error", "send-cqe"))
-		assert_int_equal(wc.status, IBV_WC_GENERAL_ERR);
-	else
-		assert_int_equal(wc.status, if_told(IBV_WC_LOC_PROT_ERR));
+	expect_wc(client->send_cq, 1, if_told(IBV_WC_LOC_PROT_ERR));
 	expect_wc(client->send_cq, 2, FLUSHED);
 	expect_wc(client->recv_cq, 9, FLUSHED);
 	expect_nothing_more(client);
