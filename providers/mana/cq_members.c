@@ -42,8 +42,8 @@ bool mana_cq_purge(struct mana_cq *cq, struct mana_qp *qp)
 		cq->owes_psn_arm = NULL;
 	if (kept != head) {
 		cq->rearmed = kept;
-		cq->draining =
-			NULL; /* if its CQE is still there, reading that again does no harm */
+		/* If its CQE is still there, reading that again does no harm. */
+		cq->draining = NULL;
 		store_release(&cq->head, kept);
 		mana_cq_restart_flushes(cq);
 	}

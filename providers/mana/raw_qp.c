@@ -16,8 +16,7 @@ static int create_in_kernel(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr
 	struct mana_context *context = to_mana_context(qp->pd->context);
 	struct manadv_ctx_allocators direct = mana_direct_allocators(context);
 	struct mana_queue *queue = &qp->sq.queue;
-	/* manadv fixes the first size. The other fits the long form and an SGE for patched headers.
-	 */
+	/* manadv fixes the first size. The other fits the long form, and patched headers. */
 	uint32_t wqe_bytes = direct.alloc
 				     ? gdma_wqe_bytes(GDMA_SMALL_SGE_OFFSET, queue->max_sges)
 				     : gdma_wqe_bytes(GDMA_LARGE_SGE_OFFSET, queue->max_sges + 1);

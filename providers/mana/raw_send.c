@@ -143,8 +143,7 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	struct mana_ring *ring = &sq->queue.ring;
 	struct mana_place at = mana_sq_place(sq);
 
-	/* The adapter goes on from the ring's position after a RESET, so a flush must not move it.
-	 */
+	/* After a RESET the adapter goes on from the ring's position, so a flush leaves it. */
 	if (load_relaxed(&sq->queue.mode) == MANA_QUEUE_FLUSHING) {
 		mana_fill_slot(&at, wr->wr_id, mana_wqe_flags(sq, wr), opcode, bytes, 0);
 		mana_sq_advance(sq, &at, 0, 0);
@@ -153,8 +152,7 @@ static int write_wqe(struct mana_qp *qp, const struct ibv_send_wr *wr, const str
 	if (!has_room(sq, wqe_bytes))
 		return ENOMEM;
 
-	/* Every send asks for a CQE: with some suppressed, a drop could not be matched to its own.
-	 */
+	/* Every send asks for a CQE, or a drop could not be matched to its request. */
 	mana_put_words(
 		at.first_unit,
 		frame->header | FIELD_PREP(GDMA_WQE_SGE_COUNT, frame->count) |

@@ -181,8 +181,7 @@ int mana_rdma_qp_create(struct mana_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	err = join_cqs(qp);
 	if (err) {
 		mana_rdma_qp_leave_cqs(qp);
-		/* If even this fails, the kernel keeps the pages pinned until the context closes.
-		 */
+		/* If even this fails, the pages stay pinned until the context closes. */
 		ibv_cmd_destroy_qp(&qp->verbs.qp);
 	}
 	return err;

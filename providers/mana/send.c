@@ -78,8 +78,7 @@ static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const st
 {
 	struct mana_sq *sq = &qp->sq;
 
-	/* A credit is good for a request of any size, and spares it reading the pollers' indices.
-	 */
+	/* A credit covers a request of any size, which then reads no poller's index. */
 	if (!sq->credits)
 		sq->credits =
 			min(free_slots(sq), free_psns(sq) / mana_sq_packets(sq, sq->max_bytes));

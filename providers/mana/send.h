@@ -208,8 +208,7 @@ MANA_INLINE void mana_sq_ring_reads(struct mana_sq *sq)
 		uint32_t sges =
 			FIELD_GET(GDMA_WQE_SGE_COUNT, le64toh(*mana_ring_at(&reads, position)));
 
-		/* A branch lets the next address be guessed, where a sum would wait for this load.
-		 */
+		/* A branch lets the next address be guessed; a sum would wait for this load. */
 		if (likely(sges == 1))
 			position += GDMA_UNIT_BYTES;
 		else
