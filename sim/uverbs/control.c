@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The parts of standin.h that look into the machine or break it. */
-#include <stdio.h>
-
 #include "device/bytes.h"
 #include "machine.h"
 #include "object.h"
@@ -22,25 +20,6 @@ static void *object_of(const struct ibv_context *verbs, enum object_kind kind, u
 	if (!object)
 		machine_die("the kernel has no such object: handle %u", handle);
 	return object;
-}
-
-const char *standin_get(const char *name)
-{
-	static __thread char number[16];
-	int index = model_setting_index(name);
-	const char *value = NULL;
-
-	machine_enter();
-	if (!strcmp(name, "kernel")) {
-		value = machine.is_6_12 ? "6.12" : "7.3";
-	} else if (index >= 0 && model_setting(index)->choices) {
-		value = model_setting(index)->choices[machine.settings.values[index]];
-	} else if (index >= 0) {
-		snprintf(number, sizeof(number), "%u", machine.settings.values[index]);
-		value = number;
-	}
-	machine_leave();
-	return value;
 }
 
 /* Takes the lock over from its caller. */

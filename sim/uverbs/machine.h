@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The simulated machine: its adapters, switch and clock, and the one lock around them all. */
+/* The simulated machine: its adapters and their switch, and the way in and out of it. */
 #ifndef STANDIN_MACHINE_H
 #define STANDIN_MACHINE_H
 

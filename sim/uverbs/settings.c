@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine.h"
+
+bool is_wire_setting(const char *name)
+{
+	for (const struct wire_setting *setting = wire_settings; setting->name; setting++)
+		if (!strcmp(setting->name, name))
+			return true;
+	return false;
+}
+
+const char *apply_setting(const char *name, const char *value)
+{
+	static char error[256];
+	char assignment[256];
+
+	if (is_wire_setting(name))
+		return wire_set(machine.wire, name, value);
+
+	if (!strcmp(name, "kernel")) {
+		if (strcmp(value, "7.3") != 0 && strcmp(value, "6.12") != 0)
+			return "the kernel is 7.3 or 6.12";
+		machine.is_6_12 = !strcmp(value, "6.12");
+		return NULL;
+	}
+
+	snprintf(assignment, sizeof(assignment), "%s=%s", name, value);
+	return model_settings_parse(&machine.settings, assignment, error, sizeof(error)) ? NULL
+											 : error;
+}
+
+static void apply_or_die(const char *name, const char *value)
+{
+	const char *problem = apply_setting(name, value);
+
+	if (problem)
+		machine_die("cannot set %s to '%s': %s", name, value, problem);
+}
+
+void apply_environment(void)
+{
+	const char *kernel = getenv("MANASIM_KERNEL");
+	const char *settings = getenv("MANASIM_SETTINGS");
+	char *words = strdup(settings ? settings : "");
+	char *rest = words;
+
+	if (kernel)
+		apply_or_die("kernel", kernel);
+	while (rest) {
+		char *value = strsep(&rest, " ");
+		const char *name = strsep(&value, "=");
+
+		if (value)
+			apply_or_die(name, value);
+		else if (*name)
+			machine_die("'%s' in MANASIM_SETTINGS is not name=value", name);
+	}
+	free(words);
+}
+
+const char *standin_get(const char *name)
+{
+	static __thread char number[16];
+	int index = model_setting_index(name);
+	const char *value = NULL;
+
+	machine_enter();
+	if (!strcmp(name, "kernel")) {
+		value = machine.is_6_12 ? "6.12" : "7.3";
+	} else if (index >= 0 && model_setting(index)->choices) {
+		value = model_setting(index)->choices[machine.settings.values[index]];
+	} else if (index >= 0) {
+		snprintf(number, sizeof(number), "%u", machine.settings.values[index]);
+		value = number;
+	}
+	machine_leave();
+	return value;
+}
