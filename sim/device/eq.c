@@ -127,22 +127,17 @@ static void produce(struct model *model, struct eq *eq, const struct model_event
 	interrupt_if_due(model, eq);
 }
 
-bool model_inject_event(struct model *model, uint32_t eq_id, const struct model_event *event)
-{
-	struct eq *eq = eq_find(model, eq_id);
-
-	if (!eq)
-		return false;
-	if (eq->deliver)
-		eq->deliver(eq->context, event);
-	else
-		produce(model, eq, event);
-	return true;
-}
-
 void eq_post(struct model *model, uint32_t id, uint8_t type, uint32_t data)
 {
-	model_inject_event(model, id, &(struct model_event){ type, { data } });
+	const struct model_event event = { type, { data } };
+	struct eq *eq = eq_find(model, id);
+
+	if (!eq)
+		return;
+	if (eq->deliver)
+		eq->deliver(eq->context, &event);
+	else
+		produce(model, eq, &event);
 }
 
 /* Linux takes five entries an interrupt, so an arm that leaves some must interrupt again. */

@@ -134,15 +134,13 @@ typedef void model_event_fn(void *context, const struct model_event *event);
  */
 int model_open_eq(struct model *model, model_event_fn *deliver, void *context);
 
-/* For tests that play a faulty device. Each is false if there is no such queue. */
-
 #define MODEL_CQE_BYTES 64
 
 /*
- * Produces one CQE, with an event if the CQ is armed. Its owner bits are the right ones plus,
- * modulo 8, those in `cqe`: leave them 0 for a valid entry.
+ * For tests that play a faulty device. Produces one CQE, with an event if the CQ is armed. Its
+ * owner bits are the right ones plus, modulo 8, those in `cqe`: leave them 0 for a valid entry.
+ * False if there is no such CQ.
  */
 bool model_inject_cqe(struct model *model, uint32_t cq_id, const uint8_t cqe[MODEL_CQE_BYTES]);
-bool model_inject_event(struct model *model, uint32_t eq_id, const struct model_event *event);
 
 #endif

@@ -16,7 +16,6 @@
 enum hash_type {
 	HASH_IPV4 = 1 << 0,
 	HASH_TCP_IPV4 = 1 << 1,
-	HASH_UDP_IPV4 = 1 << 2,
 	HASH_IPV6 = 1 << 3,
 	HASH_UDP_IPV6_EXTENDED = 1 << 8,
 };

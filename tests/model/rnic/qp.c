@@ -194,15 +194,12 @@ void post_work(struct qp *qp, struct work work)
 	submit(qp, &request, work.bytes);
 }
 
-void post_receive_buffer(struct qp *qp, struct buffer buffer)
-{
-	post(qp->adapter->host, &qp->rq, &(struct request){ .sges = { buffer }, .sge_count = 1 });
-	ring_rq(qp, &qp->rq, 1);
-}
-
 void post_receive(struct qp *qp, uint32_t offset, uint32_t bytes)
 {
-	post_receive_buffer(qp, part(qp, offset, bytes));
+	struct request request = { .sges = { part(qp, offset, bytes) }, .sge_count = 1 };
+
+	post(qp->adapter->host, &qp->rq, &request);
+	ring_rq(qp, &qp->rq, 1);
 }
 
 const uint8_t *expect_cqe(struct qp *qp, const struct ring *queue, uint8_t type)

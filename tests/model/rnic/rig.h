@@ -138,7 +138,6 @@ void submit(struct qp *qp, const struct request *request, uint32_t bytes);
 #define POST(qp, ...) post_work(qp, WORK(__VA_ARGS__))
 void post_work(struct qp *qp, struct work work);
 void post_receive(struct qp *qp, uint32_t offset, uint32_t bytes);
-void post_receive_buffer(struct qp *qp, struct buffer buffer);
 
 /* Each takes the next CQE, which must be from that queue of the QP. */
 const uint8_t *expect_cqe(struct qp *qp, const struct ring *queue, uint8_t type);
