@@ -88,8 +88,9 @@ static int open_context(struct mana_context *context)
 	return context->doorbells == MAP_FAILED ? errno : 0;
 }
 
-static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd,
-					   void *private_data)
+/* libibverbs' macro takes a member's offset from a null pointer, at which clang's UBSan stops. */
+__attribute__((no_sanitize("undefined"))) static struct verbs_context *
+alloc_context(struct ibv_device *device, int cmd_fd, void *private_data)
 {
 	struct mana_context *context;
 	int err;
