@@ -3,11 +3,14 @@
 #include "cq.h"
 #include "qp.h"
 
-static bool is_error(const struct gdma_cqe *cqe)
+static bool is_failure(const struct gdma_cqe *cqe)
 {
+	uint32_t header = mana_cqe_word(cqe, RDMA_CQE_HEADER);
+
 	if (mana_cqe_type(cqe) == RDMA_CQE_UC_SENT)
-		return mana_cqe_word(cqe, RDMA_CQE_HEADER) & RDMA_CQE_UC_VENDOR_ERROR;
-	return mana_cqe_type(cqe) == RDMA_CQE_ERROR;
+		return header & RDMA_CQE_UC_VENDOR_ERROR;
+	return mana_cqe_type(cqe) == RDMA_CQE_ERROR &&
+	       FIELD_GET(RDMA_CQE_VENDOR_ERROR, header) != RDMA_VENDOR_STOPPED;
 }
 
 /* Software may rewrite a CQE that it has not consumed, if the owner bits stay. */
@@ -22,7 +25,7 @@ static void move_cqe(struct gdma_cqe *to, const struct gdma_cqe *from)
 
 /*
  * Drops the CQEs of a QP that the adapter has stopped, and closes the gaps so that they take no
- * room. Returns whether one of them was an error.
+ * room. Returns whether one of them reported a failure.
  */
 bool mana_cq_purge(struct mana_cq *cq, struct mana_qp *qp)
 {
@@ -34,7 +37,7 @@ bool mana_cq_purge(struct mana_cq *cq, struct mana_qp *qp)
 		struct gdma_cqe *cqe = mana_cqe_at(cq, --index);
 
 		if (mana_cq_find_qp(cq, mana_cqe_trailer(cqe)) == qp)
-			had_error |= is_error(cqe);
+			had_error |= is_failure(cqe);
 		else if (--kept != index)
 			move_cqe(mana_cqe_at(cq, kept), cqe);
 	}

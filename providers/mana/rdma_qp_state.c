@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a change of state, asked for or not, does to the queues of an RC or UC QP. */
-#include <poll.h>
-
 #include "qp.h"
 #include "rdma_sends.h"
 
@@ -120,13 +118,6 @@ static int enter_error(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
 	return 0;
 }
 
-static bool async_event_waits(struct ibv_context *context)
-{
-	struct pollfd events = { .fd = context->async_fd, .events = POLLIN };
-
-	return poll(&events, 1, 0) == 1;
-}
-
 static void rewind_sends(struct mana_sq *sq)
 {
 	mana_queue_rewind(&sq->queue);
@@ -141,10 +132,10 @@ static bool has_reported_error(struct mana_queue *queue)
 {
 	struct mana_failure failure = atomic_load(&queue->failure);
 
-	return failure.reported;
+	return failure.reported && failure.vendor_error != RDMA_VENDOR_STOPPED;
 }
 
-/* Returns whether the adapter had reported an error in a CQE. */
+/* Returns whether the adapter had reported a failure in a CQE. A modify to ERR is none. */
 static bool forget_requests(struct mana_qp *qp)
 {
 	bool had_error;
@@ -179,11 +170,11 @@ static int reset(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
 
 	if (!err) {
 		/*
-		 * An unread QP_FATAL must not fail the next connection. Ignoring one is safe only
-		 * on an adapter that has shown that it reports errors in CQEs as well.
+		 * A QP_FATAL that is still on its way, perhaps in another thread's hands, must not
+		 * fail the next connection. Ignoring one is safe only on an adapter that has shown
+		 * that it reports errors in CQEs as well.
 		 */
-		if (forget_requests(qp) && !qp->fatal_event_read &&
-		    async_event_waits(qp->pd->context))
+		if (forget_requests(qp) && !qp->fatal_event_read)
 			qp->stale_fatal_events++;
 		qp->fatal_event_read = false;
 		qp->adapter_stopped = false;

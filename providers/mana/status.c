@@ -52,7 +52,7 @@ enum ibv_wc_status mana_status_of(uint32_t vendor_error)
 	case 0x212 ... 0x214: /* QP state, translation table, source GID */
 	case 0x218:	      /* function mismatch */
 		return IBV_WC_FATAL_ERR;
-	case 0x1c7: /* the RQ was not empty when it was disabled */
+	case RDMA_VENDOR_STOPPED:
 	case MANA_VENDOR_FLUSHED:
 		return IBV_WC_WR_FLUSH_ERR;
 	default: /* 0 too: an error CQE is never a success */

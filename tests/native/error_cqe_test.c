@@ -118,6 +118,12 @@ static void an_error_with_no_request_to_blame_flushes_the_other_queue_and_later_
 	expect_wc(client->recv_cq, 5, IBV_WC_WR_FLUSH_ERR);
 }
 
+static void read_a_qp_fatal(const struct endpoint *endpoint)
+{
+	standin_inject_qp_event(endpoint->qp, IBV_EVENT_QP_FATAL);
+	assert_int_equal(take_async_events(endpoint->context, IBV_EVENT_QP_FATAL), 1);
+}
+
 static void reading_qp_fatal_flushes_that_qp_alone(void **state)
 {
 	struct endpoint *healthy = connect_pair();
@@ -125,11 +131,40 @@ static void reading_qp_fatal_flushes_that_qp_alone(void **state)
 
 	post_sends(failed, 3);
 	post_recvs(failed, 2);
-	standin_inject_qp_event(failed->qp, IBV_EVENT_QP_FATAL);
-	assert_int_equal(take_async_events(failed->context, IBV_EVENT_QP_FATAL), 1);
+	read_a_qp_fatal(failed);
 	expect_run(failed->send_cq, 0, 3, IBV_WC_WR_FLUSH_ERR);
 	expect_run(failed->recv_cq, 0, 2, IBV_WC_WR_FLUSH_ERR);
 	expect_traffic(healthy);
+}
+
+/* As when another thread has taken the event from the kernel, and is then preempted */
+static void a_qp_fatal_that_is_under_way_during_a_reset_spares_the_new_connection(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	inject_error(client, STANDIN_REQUESTER_SQ, 0x162, client->options.psn);
+	reset_and_reconnect(client);
+	read_a_qp_fatal(client);
+	expect_traffic(client);
+
+	post_recv(client, .wr_id = 1);
+	read_a_qp_fatal(client);
+	expect_wc(client->recv_cq, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void the_cqe_of_a_modify_to_err_excuses_no_later_qp_fatal(void **state)
+{
+	for (int polled = 0; polled < 2; polled++) {
+		struct endpoint *client = connect_pair();
+
+		inject_error(client, STANDIN_RESPONDER_RQ, 0x1c7, 0);
+		if (polled)
+			expect_no_completion(client->recv_cq);
+		reset_and_reconnect(client);
+		post_recv(client, .wr_id = 1);
+		read_a_qp_fatal(client);
+		expect_wc(client->recv_cq, 1, IBV_WC_WR_FLUSH_ERR);
+	}
 }
 
 static void a_qp_with_an_unread_qp_fatal_can_be_destroyed(void **state)
@@ -150,6 +185,8 @@ int main(int argc, char **argv)
 		TEST(a_second_error_cqe_blames_no_second_request),
 		TEST(an_error_with_no_request_to_blame_flushes_the_other_queue_and_later_posts),
 		TEST(reading_qp_fatal_flushes_that_qp_alone),
+		TEST(a_qp_fatal_that_is_under_way_during_a_reset_spares_the_new_connection),
+		TEST(the_cqe_of_a_modify_to_err_excuses_no_later_qp_fatal),
 		TEST(a_qp_with_an_unread_qp_fatal_can_be_destroyed),
 	};
 
