@@ -64,8 +64,10 @@ static void a_cqe_of_an_unknown_queue_is_ignored(void **state)
 
 	for (size_t i = 0; i < COUNT_OF(types); i++) {
 		for (uint32_t bit = 4; bit <= 0x800000; bit <<= 1) {
-			inject(client, id_of(client, STANDIN_RESPONDER_RQ) ^ bit, false, types[i], 0, 0);
-			inject(client, id_of(client, STANDIN_REQUESTER_SQ) ^ bit, true, types[i], 0, 0);
+			inject(client, id_of(client, STANDIN_RESPONDER_RQ) ^ bit, false, types[i],
+			       0, 0);
+			inject(client, id_of(client, STANDIN_REQUESTER_SQ) ^ bit, true, types[i], 0,
+			       0);
 			inject(client, 0, false, types[i], 0, 0);
 			expect_ignored(client);
 		}

@@ -27,6 +27,12 @@ static struct {
 	struct endpoint *bystander;
 } fault;
 
+/* When an allocation of its own fails in verbs_init_context(), libibverbs keeps the device held. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:^try_driver$\n";
+}
+
 static uint64_t chances(void)
 {
 	return fault.error == ENOMEM ? heap.calls : standin_commands();
@@ -68,20 +74,20 @@ static bool end_attempt(int error, bool creates, const char *call)
 	return true;
 }
 
-#define persist(call)                    \
-	do                               \
-		begin_attempt();         \
+#define persist(call)            \
+	do                       \
+		begin_attempt(); \
 	while (end_attempt(call, false, #call))
 
-#define persist_to_create(call)                                                  \
-	({                                                                       \
-		typeof(call) made;                                               \
-                                                                                 \
-		do {                                                             \
-			begin_attempt();                                         \
-			made = call;                                             \
+#define persist_to_create(call)                                                 \
+	({                                                                      \
+		typeof(call) made;                                              \
+                                                                                \
+		do {                                                            \
+			begin_attempt();                                        \
+			made = call;                                            \
 		} while (end_attempt(made ? 0 : errno ?: EFAULT, true, #call)); \
-		own(made);                                                       \
+		own(made);                                                      \
 	})
 
 static void fail_each_in_turn(void (*live)(void), int error)
@@ -98,7 +104,8 @@ static void fail_each_in_turn(void (*live)(void), int error)
 		assert_int_equal(heap.mapped_bytes, 0);
 		set_up_machine(NULL);
 	} while (!fault.countdown);
-	print_message("%u faults, of which %u failed a verb\n", (unsigned int)nth - 1, fault.reported);
+	print_message("%u faults, of which %u failed a verb\n", (unsigned int)nth - 1,
+		      fault.reported);
 	assert_true(fault.reported > nth / 2);
 }
 
@@ -126,15 +133,16 @@ static void live_with_memory(void)
 		struct ibv_dm *dm;
 
 		assert_int_equal(ftruncate(file, 4096), 0);
-		objects[count++] = persist_to_create(ibv_reg_dmabuf_mr(domain.pd, 0, 64, 0, file, 0));
+		objects[count++] =
+			persist_to_create(ibv_reg_dmabuf_mr(domain.pd, 0, 64, 0, file, 0));
 		close(file);
-		objects[count++] = persist_to_create(
-			manadv_alloc_pd(context, MANADV_PD_FLAGS_SHORT_PDN));
+		objects[count++] =
+			persist_to_create(manadv_alloc_pd(context, MANADV_PD_FLAGS_SHORT_PDN));
 		objects[count++] = persist_to_create(ibv_alloc_mw(domain.pd, IBV_MW_TYPE_1));
 		objects[count++] = dm = persist_to_create(
 			ibv_alloc_dm(context, &(struct ibv_alloc_dm_attr){ .length = 64 }));
-		objects[count++] =
-			persist_to_create(ibv_reg_dm_mr(domain.pd, dm, 0, 64, IBV_ACCESS_ZERO_BASED));
+		objects[count++] = persist_to_create(
+			ibv_reg_dm_mr(domain.pd, dm, 0, 64, IBV_ACCESS_ZERO_BASED));
 	}
 	while (count--)
 		persist(try_destroy(objects[count]));

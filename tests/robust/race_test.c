@@ -9,13 +9,16 @@
 
 #include "polls.h"
 #include "support/connection.h"
+#include "support/frames.h"
+#include "support/raw.h"
 #include "support/threads.h"
 
 #define MAX_REQUESTS (1 << 20)
 #define ROUNDS 60
 #define OWNERS 3
 #define BURST 4
-#define DEADLINE_SECONDS 10
+#define POSTS_PER_STAGE 2048
+#define DEADLINE_SECONDS 60
 
 enum fate {
 	PENDING,
@@ -27,9 +30,9 @@ enum fate {
 static struct race {
 	struct endpoint *base;
 	struct ibv_cq_ex *cqs[2];
-	atomic_uint requests, seeds, finished, stop;
+	atomic_uint requests, allowed_requests, seeds, finished, device_gone, stop;
 	atomic_uchar fates[MAX_REQUESTS];
-} *race;
+} * race;
 
 /* TSan does not see the kernel order a QP's creation before its events. This lock stands for it. */
 static pthread_mutex_t kernel_order = PTHREAD_MUTEX_INITIALIZER;
@@ -76,12 +79,14 @@ static void *poll_and_arm(void *unused)
 	return NULL;
 }
 
-static bool becomes_readable(int fd)
+/* A device that is gone raises no events, so from then on a program has to poll. */
+static bool wakes(int fd)
 {
 	struct pollfd file = { .fd = fd, .events = POLLIN };
 
 	while (!load(&race->stop))
-		if (poll(&file, 1, 10) == 1 && (file.revents & POLLIN))
+		if ((poll(&file, 1, 10) == 1 && (file.revents & POLLIN)) ||
+		    load(&race->device_gone))
 			return true;
 	return false;
 }
@@ -97,15 +102,16 @@ static void *sleep_and_drain(void *argument)
 		require(!ibv_req_notify_cq(cq, 0));
 		while (poll_once(argument, manner++))
 			;
-	} while (becomes_readable(cq->channel->fd));
+	} while (wakes(cq->channel->fd));
 	return NULL;
 }
 
 static void *read_async_events(void *unused)
 {
-	while (becomes_readable(race->base->context->async_fd)) {
+	while (!load(&race->device_gone) && wakes(race->base->context->async_fd)) {
 		pthread_mutex_lock(&kernel_order);
-		take_async_events(race->base->context, IBV_EVENT_QP_FATAL);
+		add(&race->device_gone,
+		    take_async_events(race->base->context, IBV_EVENT_DEVICE_FATAL));
 		pthread_mutex_unlock(&kernel_order);
 	}
 	return NULL;
@@ -188,11 +194,11 @@ static void create_unowned_qp(struct endpoint *endpoint, uint32_t cq_choice)
 	connect_to_itself(endpoint);
 }
 
-static void start_race(bool with_sleepers)
+static void start_race(struct endpoint *base, bool with_sleepers)
 {
 	standin_tolerate("memory-key");
 	race = allocate(sizeof(*race));
-	race->base = prepare_endpoint(open_rnic(0), QP_OPTIONS());
+	race->base = base;
 	for (size_t i = 0; i < COUNT_OF(race->cqs); i++)
 		race->cqs[i] = create_extended_cq(race->base->context, 8 * BURST * OWNERS, 0);
 	for (size_t i = 0; i < COUNT_OF(race->cqs); i++)
@@ -255,7 +261,7 @@ static void *own_qps(void *unused)
 
 static void race_owners(bool with_sleepers)
 {
-	start_race(with_sleepers);
+	start_race(prepare_endpoint(open_rnic(0), QP_OPTIONS()), with_sleepers);
 	start_threads(own_qps, NULL, OWNERS);
 	while (load(&race->finished) < OWNERS)
 		usleep(1000);
@@ -272,25 +278,48 @@ static void sleepers_miss_no_event_while_qps_come_fail_and_go(void **state)
 	race_owners(true);
 }
 
-static void *post_without_pause(void *endpoint)
+static uint32_t post_any(const struct endpoint *endpoint, uint64_t *seed)
+{
+	struct frame frame;
+
+	if (endpoint->qp->qp_type == IBV_QPT_RC)
+		return post(endpoint, random_below(seed, SEND));
+	if (random_below(seed, 2))
+		return post(endpoint, SEND);
+	frame = make_frame(.payload_bytes = 20);
+	standin_send_frame(frame.bytes, frame.length);
+	return post(endpoint, RECEIVE);
+}
+
+static void *keep_posting(void *endpoint)
 {
 	uint64_t seed = add(&race->seeds, 1);
 
-	while (!load(&race->stop) && load(&race->requests) < MAX_REQUESTS / 2)
-		if (load(&race->fates[post(endpoint, random_below(&seed, SEND))]) == REFUSED)
+	while (!load(&race->stop))
+		if (load(&race->requests) >= load(&race->allowed_requests) ||
+		    load(&race->fates[post_any(endpoint, &seed)]) == REFUSED)
 			usleep(100);
 	return NULL;
+}
+
+/* The allowance keeps posters from using up the ids while this thread has no processor. */
+static uint32_t await_posts(uint32_t count)
+{
+	uint32_t first = load(&race->requests);
+
+	atomic_store_explicit(&race->allowed_requests, first + POSTS_PER_STAGE,
+			      memory_order_relaxed);
+	wait_until(load(&race->requests) >= first + count);
+	return first;
 }
 
 /* Whatever the posters get accepted around the blow must complete. */
 static void strike_amid_posts(struct endpoint *endpoint, void (*strike)(struct endpoint *))
 {
-	uint32_t first = load(&race->requests), end;
+	uint32_t first = await_posts(8 * BURST), end;
 
-	wait_until(load(&race->requests) > first + 8 * BURST);
 	strike(endpoint);
-	end = load(&race->requests) + BURST;
-	wait_until(load(&race->requests) >= end);
+	end = await_posts(BURST) + BURST;
 	for (uint32_t id = first; id < end; id++)
 		await_fate(id);
 }
@@ -314,9 +343,9 @@ static void race_posters(bool with_sleepers)
 {
 	struct endpoint endpoint;
 
-	start_race(with_sleepers);
+	start_race(prepare_endpoint(open_rnic(0), QP_OPTIONS()), with_sleepers);
 	create_unowned_qp(&endpoint, 1);
-	start_threads(post_without_pause, &endpoint, 2);
+	start_threads(keep_posting, &endpoint, 2);
 	for (int round = 0; round < ROUNDS; round++) {
 		strike_amid_posts(&endpoint, round % 2 ? move_to_error : post_a_bad_request);
 		/* Every other RESET meets live queues. */
@@ -339,6 +368,39 @@ static void sleepers_miss_no_flush_of_a_post_that_races_with_an_error(void **sta
 	race_posters(true);
 }
 
+/* An Ethernet CQ serves once, so each round needs all anew. */
+static void race_on_a_raw_qp(const struct raw_port *port, void (*strike)(struct endpoint *))
+{
+	struct endpoint endpoint = {
+		.context = port->context, .buffer = port->buffer, .mr = port->mr, .peer = &endpoint
+	};
+	struct ibv_qp_init_attr attr;
+
+	start_race(&endpoint, false);
+	attr = raw_qp_attr(ibv_cq_ex_to_cq(race->cqs[0]), 4 * BURST, 1);
+	attr.recv_cq = ibv_cq_ex_to_cq(race->cqs[1]);
+	attr.cap.max_recv_wr = 4 * BURST;
+	endpoint.qp = own(ibv_create_qp(port->domain, &attr));
+	start_threads(keep_posting, &endpoint, 2);
+	start_threads(poll_and_arm, NULL, 1);
+	start_raw_qp(endpoint.qp);
+	strike_amid_posts(&endpoint, strike);
+	require(!try_move_raw_qp(endpoint.qp, IBV_QPS_RESET));
+	stop_race();
+	destroy(endpoint.qp);
+	destroy_with_channel(attr.send_cq);
+	destroy_with_channel(attr.recv_cq);
+}
+
+static void raw_posts_that_race_with_an_error_or_an_unbind_complete_once(void **state)
+{
+	const struct raw_port *port = open_plain_port(0);
+
+	for (int round = 0; round < ROUNDS / 2; round++)
+		race_on_a_raw_qp(port, move_to_error);
+	race_on_a_raw_qp(port, unbind_the_driver);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -346,7 +408,10 @@ int main(int argc, char **argv)
 		TEST(sleepers_miss_no_event_while_qps_come_fail_and_go),
 		TEST(posts_that_race_with_errors_resets_and_an_unbind_complete_once),
 		TEST(sleepers_miss_no_flush_of_a_post_that_races_with_an_error),
+		TEST(raw_posts_that_race_with_an_error_or_an_unbind_complete_once),
 	};
 
+	/* After a failed check, cmocka would free what the threads still use. */
+	setenv("CMOCKA_TEST_ABORT", "1", true);
 	return RUN(tests, argv);
 }

@@ -179,12 +179,12 @@ static void the_largest_queues_take_memory_in_proportion_and_can_be_filled(void 
 
 	assert_int_equal(ibv_query_device(context, &device), 0);
 	depth = device.max_qp_wr;
-	endpoint = prepare_endpoint(context, QP_OPTIONS(.send_sge = device.max_sge,
-							.recv_sge = device.max_sge,
-							.inline_bytes = MAX_INLINE,
-							.cq_entries = device.max_cqe));
+	endpoint = prepare_endpoint(
+		context, QP_OPTIONS(.send_sge = device.max_sge, .recv_sge = device.max_sge,
+				    .inline_bytes = MAX_INLINE, .cq_entries = device.max_cqe));
 	for_few = bytes_of_a_qp(endpoint, 128);
-	expect_no_growth("bytes of a request", for_few / 128, bytes_of_a_qp(endpoint, depth) / depth);
+	expect_no_growth("bytes of a request", for_few / 128,
+			 bytes_of_a_qp(endpoint, depth) / depth);
 	connect_endpoints(endpoint, endpoint);
 
 	post_recvs(endpoint, depth, .length = MAX_INLINE, .sges = device.max_sge, .offset = 8192);

@@ -53,7 +53,8 @@ static void a_packet_header_that_is_cut_short_or_changed_is_never_read_past(void
 
 		save_seed(frame.bytes, frame.length);
 		for (size_t length = 1; length <= frame.length; length++)
-			assert_int_equal(parses(frame.bytes, length), length >= frame.payload_offset);
+			assert_int_equal(parses(frame.bytes, length),
+					 length >= frame.payload_offset);
 		for (size_t at = 0; at < frame.payload_offset; at++) {
 			for (unsigned int i = 0; i <= UINT8_MAX; i++) {
 				frame.bytes[at]++;

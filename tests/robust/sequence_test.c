@@ -99,13 +99,13 @@ static const struct action {
 	uint32_t weight;
 	bool optional; /* some faults show only when another action stays away for long */
 } actions[] = {
-	{ send_well, 200, false },	 { receive, 120, false },
-	{ poll_a_cq, 250, false },	 { run_the_device, 120, false },
-	{ mend_a_link, 15, false },	 { send_in_vain, 20, true },
-	{ send_badly, 8, true },	 { arm_a_cq, 80, true },
-	{ sleep_on_a_cq, 40, true },	 { read_async_events, 20, true },
-	{ fail_a_qp, 4, true },		 { reset_a_qp, 2, true },
-	{ reconnect_a_link, 6, true },	 { have_the_kernel_refuse, 4, true },
+	{ send_well, 200, false },     { receive, 120, false },
+	{ poll_a_cq, 250, false },     { run_the_device, 120, false },
+	{ mend_a_link, 15, false },    { send_in_vain, 20, true },
+	{ send_badly, 8, true },       { arm_a_cq, 80, true },
+	{ sleep_on_a_cq, 40, true },   { read_async_events, 20, true },
+	{ fail_a_qp, 4, true },	       { reset_a_qp, 2, true },
+	{ reconnect_a_link, 6, true }, { have_the_kernel_refuse, 4, true },
 	{ finish_requests, 2, true },
 };
 

@@ -42,8 +42,8 @@ struct endpoint *set_rdma_stage(void)
 
 	standin_tolerate("all");
 	standin_trap_doorbells(context, false);
-	return prepare_endpoint(context,
-				QP_OPTIONS(.send_wr = DEPTH, .recv_wr = DEPTH, .psn = PSN_MASK - 9));
+	return prepare_endpoint(
+		context, QP_OPTIONS(.send_wr = DEPTH, .recv_wr = DEPTH, .psn = PSN_MASK - 9));
 }
 
 static bool is_about(const struct forged_cqe *cqe, const struct subject *subject)
@@ -159,8 +159,9 @@ static void forge(struct play *play, const struct subject *subject)
 	}
 	if (script_bend(script, queue == STANDIN_RESPONDER_RQ) % 2)
 		cq = subject->endpoint.recv_cq;
-	cqe->from_sq =
-		script_bend(script, queue != STANDIN_RESPONDER_RQ && queue != STANDIN_REQUESTER_RQ) % 2;
+	cqe->from_sq = script_bend(script,
+				   queue != STANDIN_RESPONDER_RQ && queue != STANDIN_REQUESTER_RQ) %
+		       2;
 	cqe->id = script_bend(script, subject->ids[queue]) & 0xffffff;
 	cqe->words[0] = script_bend(script, type);
 	cqe->words[1] = script_bend(script, second);
@@ -182,7 +183,8 @@ static void connect_anew(struct play *play, struct subject *subject)
 	move_to_state(&subject->endpoint, IBV_QPS_RESET);
 	connect_endpoints(&subject->endpoint, &subject->endpoint);
 	subject->sends = subject->sends_done = subject->receives = subject->receives_done = 0;
-	/* Behind a CQE with wrong owner bits, the provider cannot find those that it should drop. */
+	/* Behind a CQE with wrong owner bits, the provider cannot find those that it should drop.
+	 */
 	if (!play->may_overrun)
 		subject->said_by = play->said_count;
 }
@@ -199,8 +201,8 @@ static void take_step(struct play *play)
 						 .length = PACKETS_PER_SEND * 1024,
 						 .flags = choice < 10 ? 0 : IBV_SEND_SIGNALED);
 	} else if (choice < 90) {
-		subject->receives +=
-			!try_post_recv(endpoint, .wr_id = subject->receives, .length = RECEIVE_BYTES);
+		subject->receives += !try_post_recv(endpoint, .wr_id = subject->receives,
+						    .length = RECEIVE_BYTES);
 	} else if (choice < 170) {
 		forge(play, subject);
 	} else if (choice < 235) {

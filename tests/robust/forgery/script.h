@@ -36,7 +36,8 @@ static inline uint32_t script_bend(struct script *script, uint32_t plausible)
 	return choice < 240 ? plausible + (int8_t)script_take(script, 1) : script_take(script, 4);
 }
 
-/* What scripts are played on. The device is held and hears no doorbell: it says only what they do. */
+/* What scripts are played on. The device is held and hears no doorbell: it says only what they do.
+ */
 struct endpoint *set_rdma_stage(void);
 struct raw_port *set_ethernet_stage(void);
 

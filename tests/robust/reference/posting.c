@@ -166,7 +166,8 @@ static void set_data(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		return;
 	}
 	for (int i = 0; i < wr->num_sge; i++)
-		pieces[i] = (struct ibv_data_buf){ (void *)(uintptr_t)sges[i].addr, sges[i].length };
+		pieces[i] =
+			(struct ibv_data_buf){ (void *)(uintptr_t)sges[i].addr, sges[i].length };
 	if (wr->num_sge == 1)
 		ibv_wr_set_inline_data(qp, pieces->addr, pieces->length);
 	else
@@ -232,11 +233,10 @@ static unsigned int submit(struct world *world, const struct end *end, struct pl
 	return accepted;
 }
 
-/* A time-out can hide the cause, and the code in a UC send CQE is too short to hold it. */
-static bool names_culprits(const struct world *world, const struct end *end)
+/* A time-out can hide the cause. */
+static bool names_culprits(const struct world *world)
 {
-	return world->has_error_cqes && !world->options.lossy &&
-	       (is_rc(end) || setting_is("uc-send-error", "error-cqe"));
+	return world->has_error_cqes && !world->options.lossy;
 }
 
 void post_some_sends(struct world *world, struct end *end, enum flaw flaw)
@@ -258,7 +258,7 @@ void post_some_sends(struct world *world, struct end *end, enum flaw flaw)
 			memset(planned->inline_data, 0, planned->entry.length);
 		if (planned->entry.doom) {
 			end->link->disturbances++;
-			if (names_culprits(world, end))
+			if (names_culprits(world))
 				end->link->culprit = end;
 		}
 		ledger_add_send(end, planned->entry);

@@ -39,7 +39,7 @@ struct side {
 struct world {
 	struct world_options options;
 	uint64_t seed;
-	uint64_t serial;	/* counts requests, accepted or not */
+	uint64_t serial; /* counts requests, accepted or not */
 	uint64_t accepted_sends;
 	uint64_t completions;
 	bool has_error_cqes;
