@@ -118,7 +118,8 @@ static void inline_pieces_whose_sum_passes_the_limit_are_refused(void)
 static void inline_pieces_whose_sum_wraps_32_bits_are_refused(void)
 {
 	struct pair pair = open_pair(.inline_bytes = INLINE_BYTES, .sges = 2);
-	/* A provider that does copy then stops at once, before it has overwritten its own queues.
+	/*
+	 * A provider that does copy then stops at once, before it has overwritten its own queues.
 	 */
 	void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 

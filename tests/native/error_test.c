@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* After an error, every accepted request completes exactly once, under every reading of the device.
+/*
+ * After an error, every accepted request completes exactly once, under every reading of the device.
  */
 #include "support/wire_format.h"
 

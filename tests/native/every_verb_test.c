@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* No verb, on any kind of object, crashes. What needs the kernel is unsupported and harms nothing.
+/*
+ * No verb, on any kind of object, crashes. What needs the kernel is unsupported and harms nothing.
  */
 #include "support/connection.h"
 #include "support/raw.h"

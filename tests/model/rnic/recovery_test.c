@@ -147,7 +147,8 @@ static void a_changed_bit_is_caught_wherever_it_matters(void **state)
 	POST(&rig->client, WRITE, .bytes = 16);
 	frame = rig->adapters[0].host->sent[0];
 	for (size_t byte = 0; byte < frame.bytes; byte++) {
-		/* The source MAC, the UDP checksum and the BTH's congestion byte are not covered.
+		/*
+		 * The source MAC, the UDP checksum and the BTH's congestion byte are not covered.
 		 */
 		if ((byte >= 6 && byte < 12) || byte == 40 || byte == 41 || byte == 46)
 			continue;

@@ -59,7 +59,8 @@ struct endpoint *create_endpoint_with(unsigned int adapter, struct qp_options op
 /* Another QP on the same PD, buffer and CQs. */
 struct endpoint *create_sibling(const struct endpoint *endpoint);
 
-/* With the attributes that the step up to that state needs. Returns an errno, and asserts nothing.
+/*
+ * With the attributes that the step up to that state needs. Returns an errno, and asserts nothing.
  */
 int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state);
 #define move_to_state(endpoint, state) assert_int_equal(try_move_to_state(endpoint, state), 0)
@@ -121,7 +122,8 @@ void post_recvs_with(const struct endpoint *endpoint, size_t count, struct reque
 #define post_sends(endpoint, count, ...) post_sends_with(endpoint, count, REQUEST(__VA_ARGS__))
 #define post_recvs(endpoint, count, ...) post_recvs_with(endpoint, count, REQUEST(__VA_ARGS__))
 
-/* A new message goes from the endpoint to its peer, and both complete. Their queues must be idle.
+/*
+ * A new message goes from the endpoint to its peer, and both complete. Their queues must be idle.
  */
 void expect_traffic(const struct endpoint *endpoint);
 

@@ -41,7 +41,8 @@ void skip_if(bool condition, const char *reason);
 /* For a test that breaks a rule on purpose. */
 void expect_violation(const char *rule);
 
-/* Ownership: what a test owns is destroyed after it, newest first, and each destroy must succeed.
+/*
+ * Ownership: what a test owns is destroyed after it, newest first, and each destroy must succeed.
  */
 
 enum owned_kind {
@@ -123,7 +124,8 @@ void expect_run(struct ibv_cq *cq, uint64_t first, unsigned int count, enum ibv_
 /* Runs the device, but not the clock. */
 void expect_no_completion(struct ibv_cq *cq);
 
-/* A failed assertion ends the child with a signal. The second returns its status, as wait() has it.
+/*
+ * A failed assertion ends the child with a signal. The second returns its status, as wait() has it.
  */
 pid_t start_child(void (*work)(void *argument), void *argument);
 int await_child(pid_t child);
