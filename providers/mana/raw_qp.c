@@ -166,6 +166,21 @@ static int start_receiving(struct mana_qp *qp)
 	return qp->receiver.rss_qp ? 0 : errno;
 }
 
+/* No kernel call is made here, so none would refuse a queue that can never send again. */
+static int start_sending(struct mana_qp *qp)
+{
+	struct ibv_context *context = qp->pd->context;
+	struct mana_queue *queue = &qp->sq.queue;
+
+	if (load_relaxed(&qp->sq_disabled) || atomic_load(&to_mana_context(context)->device_gone))
+		return mana_refuse(context, EIO, "the adapter is gone, or has disabled the queue");
+	/* Through the lock, posters see the bounce buffer that INIT made. */
+	mana_lock(&queue->lock);
+	mana_queue_open(queue, MANA_QUEUE_LIVE);
+	mana_unlock(&queue->lock);
+	return 0;
+}
+
 static int move_receiver(struct mana_qp *qp, enum ibv_wq_state state)
 {
 	struct ibv_wq_attr attr = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state };
@@ -207,11 +222,7 @@ int mana_raw_qp_modify(struct mana_qp *qp, const struct ibv_qp_attr *attr, int m
 	case IBV_QPS_RTR:
 		return start_receiving(qp);
 	case IBV_QPS_RTS:
-		if (load_relaxed(&qp->sq_disabled))
-			return mana_refuse(qp->pd->context, EIO,
-					   "the adapter has disabled the queue");
-		mana_queue_open(sends, MANA_QUEUE_LIVE);
-		return 0;
+		return start_sending(qp);
 	case IBV_QPS_ERR:
 		err = move_receiver(qp, IBV_WQS_ERR);
 		if (err)

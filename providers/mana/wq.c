@@ -121,10 +121,11 @@ void mana_wq_bind(struct mana_wq *wq, uint32_t id, uint32_t cq_id)
 	enum mana_queue_mode unbound = MANA_QUEUE_UNBOUND;
 	struct mana_queue *queue = &wq->rq.queue;
 
+	/* Pollers learn the id through the CQ's lock, and posters through the queue's. */
+	queue->id = id;
 	mana_cq_bind(queue->cq, cq_id);
 	mana_lock(&queue->lock);
 	wq->binding = MANA_WQ_BOUND;
-	queue->id = id;
 	if (atomic_compare_exchange_strong(&queue->mode, &unbound, MANA_QUEUE_LIVE) &&
 	    queue->ring.position)
 		mana_doorbell_ring(queue->doorbells, GDMA_DOORBELL_RQ, id, queue->ring.position);

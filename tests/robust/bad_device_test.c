@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Each kind of CQE that a sound device never writes, and what the provider makes of it. */
+#include "support/raw.h"
 #include "support/wire_format.h"
 
 #define RECEIVE_BYTES 100
@@ -140,6 +141,20 @@ static void wrong_owner_bits_are_an_overrun_or_no_cqe_at_all(void **state)
 	}
 }
 
+/* It would accept sends that never complete. */
+static void no_qp_returns_to_rts_once_the_device_is_gone(void **state)
+{
+	struct ibv_qp *raw = create_raw_qp(open_plain_port(0), 16, 1);
+	struct endpoint *client = connect_pair();
+
+	start_raw_qp(raw);
+	standin_unbind(0);
+	run_device();
+	assert_int_equal(try_move_to_state(client, IBV_QPS_RESET), EIO);
+	for (enum ibv_qp_state next = IBV_QPS_RESET; next <= IBV_QPS_RTS; next++)
+		assert_int_equal(try_move_raw_qp(raw, next), next == IBV_QPS_RTS ? EIO : 0);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -150,6 +165,7 @@ int main(int argc, char **argv)
 		TEST(an_error_at_an_impossible_psn_clears_no_request),
 		TEST(a_length_beyond_the_buffers_of_a_receive_fails_it),
 		TEST(wrong_owner_bits_are_an_overrun_or_no_cqe_at_all),
+		TEST(no_qp_returns_to_rts_once_the_device_is_gone),
 	};
 
 	return RUN(tests, argv);

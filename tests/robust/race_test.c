@@ -135,6 +135,7 @@ enum kind {
 	EXTENDED_WRITE,
 	SEND,
 	BAD_WRITE,
+	CHECKSUMMED_FRAME,
 };
 
 static uint32_t post(const struct endpoint *endpoint, enum kind kind)
@@ -150,6 +151,9 @@ static uint32_t post(const struct endpoint *endpoint, enum kind kind)
 		error = try_post_recv(endpoint, .wr_id = id);
 	else if (kind == EXTENDED_WRITE)
 		error = write_extended(endpoint, id);
+	else if (kind == CHECKSUMMED_FRAME)
+		error = try_post_send(endpoint, .wr_id = id,
+				      .flags = IBV_SEND_SIGNALED | IBV_SEND_IP_CSUM);
 	else
 		error = try_post_send(endpoint, .wr_id = id, .opcode = opcodes[kind],
 				      .bad_rkey = kind == BAD_WRITE);
@@ -285,7 +289,7 @@ static uint32_t post_any(const struct endpoint *endpoint, uint64_t *seed)
 	if (endpoint->qp->qp_type == IBV_QPT_RC)
 		return post(endpoint, random_below(seed, SEND));
 	if (random_below(seed, 2))
-		return post(endpoint, SEND);
+		return post(endpoint, CHECKSUMMED_FRAME);
 	frame = make_frame(.payload_bytes = 20);
 	standin_send_frame(frame.bytes, frame.length);
 	return post(endpoint, RECEIVE);
@@ -383,6 +387,7 @@ static void race_on_a_raw_qp(const struct raw_port *port, void (*strike)(struct 
 	endpoint.qp = own(ibv_create_qp(port->domain, &attr));
 	start_threads(keep_posting, &endpoint, 2);
 	start_threads(poll_and_arm, NULL, 1);
+	await_posts(1);
 	start_raw_qp(endpoint.qp);
 	strike_amid_posts(&endpoint, strike);
 	require(!try_move_raw_qp(endpoint.qp, IBV_QPS_RESET));
