@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A connection breaks in mid-traffic. rc_flood fails unless each request completes once."""
 
+import subprocess
+
 import pytest
 from rdma_pairs import IPV4_GID, check_transfers, start_linked
+
+from manalab.harness.programs import compile_program
+from manalab.paths import CHECKOUT
 
 RETRIES_EXCEEDED = "sends: transport retry counter exceeded"
 FLUSHED = "Work Request Flushed Error"
@@ -69,9 +74,34 @@ def test_both_ends_survive_the_unbinding_of_one_driver(guest):
     assert objects(guest) == [[], before[1]]
 
 
-@pytest.mark.long
 def test_every_byte_arrives_over_a_bad_network(guest):
     rollbacks = guest.counters()["adapters"][0]["rc_rollbacks"]
     guest.impair(seed=1, loss=0.5, duplicate=2, reorder=1, corrupt=0.5)
     check_transfers(guest, ("mana_1", "responder"), ("mana_0", "requester"))
     assert guest.counters()["adapters"][0]["rc_rollbacks"] > rollbacks
+
+
+# Runs rc_check, which is $1, at both ends, and tells each what the other prints.
+BOTH_ENDS = r"""
+said() { until grep "^$2" "$1"; do sleep 0.2; done; }
+after() {
+    said "$1" address | cut -d' ' -f2-
+    said "$1" connected >&2; echo
+    said "$1" moved >&2
+}
+touch server client
+after client | ip netns exec peer "$1" mana_1 1 responder >server &
+after server | "$1" mana_0 1 requester >client && wait $!
+"""
+SEQUENCE_NAK = "infiniband.aeth.syndrome == 0x60"
+
+
+@pytest.mark.long
+def test_lab_run_loses_frames_of_a_users_program_and_every_byte_arrives(tmp_path):
+    def output(*command):
+        return subprocess.check_output(command, cwd=tmp_path, stdin=subprocess.DEVNULL, timeout=1800)
+
+    options = "--timeout 600 --loss 1 --seed 7 --pcap wire.pcap".split()
+    program = compile_program("rc_check.c", "rc_link.c")
+    output(CHECKOUT / "lab", "run", *options, "--", "sh", "-c", BOTH_ENDS, "sh", program)
+    assert len(output("tshark", "-r", "wire.pcap", "-Y", SEQUENCE_NAK).splitlines()) > 10

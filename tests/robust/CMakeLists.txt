@@ -19,6 +19,8 @@ endfunction()
 robust_program(sequence)
 target_link_libraries(robust-sequence PRIVATE mana_model)
 mana_register_test(robust-sequence COMMAND robust-sequence 1 100)
+# Ten million actions
+mana_register_test(robust-sequence-long COMMAND robust-sequence 1001 4000 LABELS long TIMEOUT 3600)
 
 robust_program(network)
 mana_register_test(robust-network COMMAND robust-network)
@@ -51,4 +53,7 @@ robust_program(limits heap.c)
 mana_register_test(robust-limits COMMAND robust-limits)
 
 robust_program(race)
-mana_register_test(robust-race COMMAND robust-race LABELS thread TIMEOUT 600)
+foreach(kernel 7.3 6.12)
+  mana_register_test(robust-race-${kernel} COMMAND robust-race LABELS thread TIMEOUT 600
+    ENVIRONMENT MANASIM_KERNEL=${kernel})
+endforeach()
