@@ -22,11 +22,10 @@ mana_register_test(robust-sequence COMMAND robust-sequence 1 100)
 # Ten million actions
 mana_register_test(robust-sequence-long COMMAND robust-sequence 1001 4000 LABELS long TIMEOUT 3600)
 
-robust_program(network)
-mana_register_test(robust-network COMMAND robust-network)
-
-robust_program(bad_device)
-mana_register_test(robust-bad_device COMMAND robust-bad_device)
+foreach(topic bad_device interleaving misuse network)
+  robust_program(${topic})
+  mana_register_test(robust-${topic} COMMAND robust-${topic})
+endforeach()
 
 add_library(robust-forgery STATIC forgery/ethernet.c forgery/packet.c forgery/rdma.c
   "${PROJECT_SOURCE_DIR}/providers/mana/packet.c")

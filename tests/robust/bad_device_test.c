@@ -4,6 +4,8 @@
 #include "support/wire_format.h"
 
 #define RECEIVE_BYTES 100
+#define WRITE_LENGTH_AT 28
+#define FIRST_SGE_LENGTH_AT 44
 
 static uint32_t id_of(const struct endpoint *endpoint, enum standin_queue_kind kind)
 {
@@ -141,6 +143,33 @@ static void wrong_owner_bits_are_an_overrun_or_no_cqe_at_all(void **state)
 	}
 }
 
+/* Makes the device acknowledge two packets where the provider has posted one. */
+static void post_and_lengthen(const struct endpoint *client)
+{
+	const uint32_t length = 2000;
+	uint8_t *wqe = standin_qp_queue(client->qp, STANDIN_REQUESTER_SQ).buffer;
+
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
+	memcpy(wqe + WRITE_LENGTH_AT, &length, sizeof(length));
+	memcpy(wqe + FIRST_SGE_LENGTH_AT, &length, sizeof(length));
+}
+
+static void a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe(void **state)
+{
+	struct endpoint *client = connect_pair();
+	struct endpoint *sibling = connect_siblings(client);
+	uint32_t lap = standin_cq_queue(client->send_cq).size / CQE_BYTES;
+
+	post_and_lengthen(client);
+	post_and_lengthen(sibling);
+	standin_step();
+	standin_hold(false);
+	expect_ignored(client);
+	assert_in_range(standin_counter(0, "cqes"), lap, 2 * lap);
+	move_to_state(client, IBV_QPS_ERR);
+	expect_wc(client->send_cq, 0, IBV_WC_WR_FLUSH_ERR);
+}
+
 /* It would accept sends that never complete. */
 static void no_qp_returns_to_rts_once_the_device_is_gone(void **state)
 {
@@ -165,6 +194,7 @@ int main(int argc, char **argv)
 		TEST(an_error_at_an_impossible_psn_clears_no_request),
 		TEST(a_length_beyond_the_buffers_of_a_receive_fails_it),
 		TEST(wrong_owner_bits_are_an_overrun_or_no_cqe_at_all),
+		TEST(a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe),
 		TEST(no_qp_returns_to_rts_once_the_device_is_gone),
 	};
 

@@ -64,12 +64,28 @@ static void a_packet_header_that_is_cut_short_or_changed_is_never_read_past(void
 	}
 }
 
+static void a_chain_of_ipv6_extension_headers_is_never_read_past(void **state)
+{
+	const size_t next_header_at = 6, unit = 8;
+	struct frame frame = make_frame(.ipv6 = true);
+	size_t headers = frame.transport_offset + 4 * unit;
+
+	/* Zeros are hop-by-hop headers of one unit, each of which announces another. */
+	frame.bytes[frame.ip_offset + next_header_at] = IPPROTO_HOPOPTS;
+	memset(frame.bytes + frame.transport_offset, 0, 4 * unit);
+	frame.bytes[headers - 2 * unit] = IPPROTO_UDP;
+	save_seed(frame.bytes, frame.length);
+	for (size_t length = 1; length <= frame.length; length++)
+		assert_int_equal(parses(frame.bytes, length), length >= headers);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(forged_rdma_cqes_give_no_false_success_and_lose_no_request),
 		TEST(forged_ethernet_cqes_give_no_false_success_and_lose_no_request),
 		TEST(a_packet_header_that_is_cut_short_or_changed_is_never_read_past),
+		TEST(a_chain_of_ipv6_extension_headers_is_never_read_past),
 	};
 
 	return RUN(tests, argv);

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Races that threads seldom hit: another thread's verb, made to fall inside a kernel command. */
+#include <dlfcn.h>
+#include <sys/ioctl.h>
+
+#include "support/connection.h"
+#include "support/frames.h"
+#include "support/raw.h"
+
+#define REFUSAL ENOSR
+
+static void (*intrusion)(struct ibv_cq *cq);
+static struct ibv_cq *intruders_cq;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int ioctl(int fd, unsigned long request, ...)
+{
+	typeof(intrusion) intrude = intrusion;
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	intrusion = NULL;
+	if (intrude)
+		intrude(intruders_cq);
+	return ((typeof(&ioctl))dlsym(RTLD_NEXT, "ioctl"))(fd, request, argument);
+}
+
+#define expect_failure_around(intrude, cq, call)  \
+	do {                                      \
+		intrusion = intrude;              \
+		intruders_cq = cq;                \
+		standin_fail_command(1, REFUSAL); \
+		assert_int_equal(call, REFUSAL);  \
+		assert_null(intrusion);           \
+	} while (0)
+
+static void arm(struct ibv_cq *cq)
+{
+	assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
+}
+
+static void poll_one(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	assert_int_equal(ibv_poll_cq(cq, 1, &wc), 1);
+}
+
+static void complete_unpolled(const struct endpoint *client)
+{
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
+	standin_step();
+}
+
+static void a_poll_during_a_reset_or_destroy_that_fails_stalls_no_later_send(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	complete_unpolled(client);
+	expect_failure_around(poll_one, client->send_cq, try_move_to_state(client, IBV_QPS_RESET));
+	expect_traffic(client);
+	complete_unpolled(client);
+	expect_failure_around(poll_one, client->send_cq, try_destroy(client->qp));
+	expect_traffic(client);
+}
+
+static void an_arm_during_a_destroy_that_fails_gives_its_event(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct ibv_wq *wq = create_wq(port, 1, 1);
+	struct ibv_sge sge = { (uintptr_t)port->buffer, 1000, port->mr->lkey };
+	struct ibv_recv_wr *bad, wr = { .sg_list = &sge, .num_sge = 1 };
+	struct frame frame = make_frame();
+	struct ibv_qp *rss_qp;
+
+	create_raw_qp(port, 1, 1);
+	rss_qp = create_rss_qp(port, own(try_create_table(&wq, 0)));
+	expect_failure_around(arm, wq->cq, try_destroy(rss_qp));
+	assert_int_equal(ibv_post_wq_recv(wq, &wr, &bad), 0);
+	standin_send_frame(frame.bytes, frame.length);
+	run_device();
+	assert_int_equal(take_cq_events(wq->cq), 1);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_poll_during_a_reset_or_destroy_that_fails_stalls_no_later_send),
+		TEST(an_arm_during_a_destroy_that_fails_gives_its_event),
+	};
+
+	return RUN(tests, argv);
+}
