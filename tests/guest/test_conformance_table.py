@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.selftest.selftest_report import CASES_ONLY, Report, check_ours
+from tests.selftest.selftest_report import CASES_ONLY, SUITE_BREAKS, Report, check_ours
 
 PAGE = Path(__file__).resolve().parents[2] / "Documentation/conformance.md"
 WORDS = {"pass": "pass", "FAIL": "**fail**", "skip": "skip"}
-# Stock's faults break these rules of the referee; ours breaks only the first, on purpose.
-STOCK_BREAKS = ("memory-key",)
+# Stock miscounts a long chain, posts an overlong message, and trusts a CQE from before a RESET.
+STOCK_BREAKS = (*SUITE_BREAKS, "wqe-count", "bad-wqe", "bad-trailer")
 
 
 def run_suite(guest, device, timeout, *patterns, **stack):
@@ -71,9 +71,10 @@ def test_rxe_passes_every_case_but_for_its_listed_faults(guest):
 def test_the_tables_are_what_the_three_providers_give(guest):
     ours = run_suite(guest, "mana_0", 120)
     check_ours(ours, "7.3")
+    assert {report.split(": ")[2] for report in guest.take_reports()} <= set(SUITE_BREAKS)
     # Each completion that never comes costs half a deadline, so these two get a shorter one.
     stock = run_suite(guest, "mana_0", 10, provider="stock", rdma_core="65.0")
-    assert stock.provider == "libmana.so.1.1.65.0"
+    assert stock.provider == "libmana.so.1.0.65.0"
     guest.add_rxe()
     rxe = run_suite(guest, "rxe_0", 10)
 
