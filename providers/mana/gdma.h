@@ -130,7 +130,7 @@ enum rdma_cqe_word {
 #define RDMA_CQE_TYPE GENMASK(7, 0)
 #define RDMA_CQE_VENDOR_ERROR GENMASK(17, 8)
 #define RDMA_CQE_UC_VENDOR_ERROR GENMASK(16, 8)
-#define RDMA_VENDOR_STOPPED 0x1c7 /* the queue was stopped while not empty */
+#define RDMA_VENDOR_STOPPED 0x1c7	    /* the queue was stopped while not empty */
 #define RDMA_CQE_UC_POSITION GENMASK(31, 5) /* in units, so in bytes where it lies */
 #define RDMA_CQE_NOT_AN_ACK GENMASK(31, 29)
 

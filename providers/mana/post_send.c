@@ -72,7 +72,7 @@ static MANA_OUTLINE int post_chain(struct mana_qp *qp, struct ibv_send_wr *wr,
 	int err = 0;
 
 	for (; wr; wr = wr->next) {
-		if (wr->next && qp->sq.credits)
+		if (wr->next && mana_sq_has_credit(&qp->sq))
 			wr = stage_run(&qp->sq, wr);
 		if (!wr)
 			break;
@@ -115,7 +115,8 @@ static MANA_OUTLINE int post_lone_inline(struct mana_qp *qp, struct ibv_send_wr 
 	struct ibv_sge copy;
 
 	mana_lock(&sq->queue.lock);
-	if (unlikely(!sq->credits || bytes - 1 >= sq->max_inline || wr->opcode == IBV_WR_RDMA_READ))
+	if (!mana_sq_has_credit(sq) ||
+	    unlikely(bytes - 1 >= sq->max_inline || wr->opcode == IBV_WR_RDMA_READ))
 		return post_chain(qp, wr, bad_wr);
 	copy = mana_bounce_sge(
 		&sq->bounce,

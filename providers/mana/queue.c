@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Sets queues up, and opens, closes and rewinds them. */
 #include <stdlib.h>
+#include <ccan/ilog.h>
 
 #include "cq.h"
 
@@ -27,6 +28,7 @@ int mana_sq_init(struct mana_sq *sq, struct ibv_pd *pd, struct ibv_cq *cq, uint3
 	sq->max_bytes = to_mana_context(pd->context)->limits.message_bytes;
 	/* A QP that fails before it has a path still takes requests, to flush them. */
 	mana_sq_set_mtu(sq, IBV_MTU_4096);
+	mana_sq_stop_credits(sq);
 	return init_queue(&sq->queue, pd, cq, depth, sges, sizeof(struct mana_send_slot));
 }
 
@@ -41,6 +43,17 @@ void mana_sq_set_mtu(struct mana_sq *sq, enum ibv_mtu mtu)
 	sq->mtu_shift = 7 + mtu;
 	sq->mtu = 1U << sq->mtu_shift;
 	sq->mtu_header = FIELD_PREP(GDMA_WQE_SEGMENT_BYTES, sq->mtu);
+}
+
+void mana_sq_start_credits(struct mana_sq *sq)
+{
+	sq->credit_shift = ilog32((sq->max_bytes - 1) >> sq->mtu_shift);
+}
+
+void mana_sq_stop_credits(struct mana_sq *sq)
+{
+	sq->credits = 0;
+	sq->credit_shift = ilog32(RDMA_MAX_OUTSTANDING_PSNS);
 }
 
 /* A queue that has failed meanwhile stays failed. */

@@ -114,7 +114,7 @@ struct mana_sq {
 
 	/* The posters' */
 	uint32_t psn;
-	uint32_t credits; /* requests known to fit; 0 unless this is an open RC or UC queue */
+	uint32_t credits; /* requests known to fit; 0 unless an RC or UC QP has reached RTS */
 	uint32_t newest_position;
 	struct mana_ring reads; /* the requester RQ, with the destinations of READs */
 	uint32_t reads_rung;
@@ -126,6 +126,7 @@ struct mana_sq {
 	uint32_t mtu_shift;
 	uint32_t max_bytes;
 	uint32_t max_inline;
+	uint32_t credit_shift; /* the log of the most PSNs that one request can take */
 	uint64_t mtu_header;
 
 	/* The pollers' */
@@ -168,6 +169,8 @@ void mana_queue_open(struct mana_queue *queue, enum mana_queue_mode mode);
 void mana_queue_close(struct mana_queue *queue);
 void mana_queue_rewind(struct mana_queue *queue);
 void mana_sq_set_mtu(struct mana_sq *sq, enum ibv_mtu mtu);
+void mana_sq_start_credits(struct mana_sq *sq);
+void mana_sq_stop_credits(struct mana_sq *sq);
 
 int mana_queue_refuse(const struct mana_queue *queue, int err, const char *reason);
 

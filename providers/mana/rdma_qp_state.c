@@ -121,7 +121,7 @@ static int enter_error(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
 static void rewind_sends(struct mana_sq *sq)
 {
 	mana_queue_rewind(&sq->queue);
-	sq->credits = sq->reads.position = sq->reads_rung = sq->retired_position = 0;
+	sq->reads.position = sq->reads_rung = sq->retired_position = 0;
 	sq->psn = sq->acked_psn = sq->acked = 0;
 	store_relaxed(&sq->queue.retired_psn, 0);
 	store_relaxed(&sq->trailer->left, 0);
@@ -162,7 +162,7 @@ static int reset(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask)
 	lock_queues(qp);
 	err = modify_in_kernel(qp, attr, mask);
 	if (!err) {
-		qp->sq.credits = 0;
+		mana_sq_stop_credits(&qp->sq);
 		atomic_store(&qp->sq.queue.mode, MANA_QUEUE_CLOSED);
 		atomic_store(&qp->rq.queue.mode, MANA_QUEUE_CLOSED);
 	}
@@ -190,6 +190,7 @@ static void start_sending(struct mana_qp *qp, uint32_t psn)
 	mana_lock(&sq->queue.lock);
 	if (load_relaxed(&sq->queue.mode) == MANA_QUEUE_CLOSED) {
 		mana_sq_set_mtu(sq, qp->attributes.path_mtu);
+		mana_sq_start_credits(sq);
 		sq->psn = sq->acked_psn = psn;
 		store_relaxed(&sq->queue.retired_psn, psn);
 		mana_queue_open(&sq->queue, MANA_QUEUE_LIVE);

@@ -36,17 +36,6 @@ static int find_operation(struct mana_qp *qp, enum ibv_wr_opcode opcode,
 	}
 }
 
-static uint32_t free_slots(const struct mana_sq *sq)
-{
-	return sq->queue.depth - (sq->queue.head - load_acquire(&sq->queue.retired));
-}
-
-static uint32_t free_psns(const struct mana_sq *sq)
-{
-	return RDMA_MAX_OUTSTANDING_PSNS -
-	       mana_psn_number(sq->psn - load_relaxed(&sq->queue.retired_psn));
-}
-
 static MANA_OUTLINE int stage_any_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr,
 				       const struct ibv_sge *sges, uint32_t count)
 {
@@ -63,9 +52,9 @@ static MANA_OUTLINE int stage_any_rdma(struct mana_qp *qp, const struct ibv_send
 	if (bytes > sq->max_bytes)
 		return refuse(qp, EINVAL, "the message is longer than max_msg_sz");
 	packets = mana_sq_packets(sq, bytes);
-	if (sq->credits)
+	if (mana_sq_has_credit(sq))
 		sq->credits--;
-	else if (!free_slots(sq) || packets > free_psns(sq))
+	else if (!mana_sq_free_slots(sq) || packets > mana_sq_free_psns(sq))
 		return ENOMEM;
 	wqe_bytes = mana_build_rdma(sq, &at, wr, operation,
 				    (struct mana_payload){ sges, count, bytes, mana_psn(packets) });
@@ -76,13 +65,7 @@ static MANA_OUTLINE int stage_any_rdma(struct mana_qp *qp, const struct ibv_send
 static int stage_rdma(struct mana_qp *qp, const struct ibv_send_wr *wr, const struct ibv_sge *sges,
 		      uint32_t count)
 {
-	struct mana_sq *sq = &qp->sq;
-
-	/* A credit covers a request of any size, which then reads no poller's index. */
-	if (!sq->credits)
-		sq->credits =
-			min(free_slots(sq), free_psns(sq) / mana_sq_packets(sq, sq->max_bytes));
-	if (count == 1 && mana_try_stage_one(sq, wr, wr->opcode, sges))
+	if (count == 1 && mana_try_stage_one(&qp->sq, wr, wr->opcode, sges))
 		return 0;
 	return stage_any_rdma(qp, wr, sges, count);
 }

@@ -30,6 +30,29 @@ MANA_INLINE uint32_t mana_sq_packets(const struct mana_sq *sq, uint32_t bytes)
 	return ((bytes - (bytes != 0)) >> sq->mtu_shift) + 1;
 }
 
+MANA_INLINE uint32_t mana_sq_free_slots(const struct mana_sq *sq)
+{
+	return sq->queue.depth - (sq->queue.head - load_acquire(&sq->queue.retired));
+}
+
+MANA_INLINE uint32_t mana_sq_free_psns(const struct mana_sq *sq)
+{
+	return RDMA_MAX_OUTSTANDING_PSNS -
+	       mana_psn_number(sq->psn - load_relaxed(&sq->queue.retired_psn));
+}
+
+/*
+ * A credit covers a request of any size, which then reads no poller's index. Renewing is inline
+ * because a program that keeps its queue full gets one credit at a time.
+ */
+MANA_INLINE bool mana_sq_has_credit(struct mana_sq *sq)
+{
+	if (unlikely(!sq->credits))
+		sq->credits =
+			min(mana_sq_free_slots(sq), mana_sq_free_psns(sq) >> sq->credit_shift);
+	return likely(sq->credits);
+}
+
 /*
  * Where the next request goes. It is worked out before anything is stored, because a load may have
  * to wait for the addresses of all earlier stores.
@@ -185,7 +208,7 @@ MANA_INLINE bool mana_try_stage_one(struct mana_sq *sq, const struct ibv_send_wr
 	uint32_t psns = mana_plain_psns(sq, opcode, bytes);
 	struct mana_place at;
 
-	if (unlikely(!psns || !sq->credits))
+	if (unlikely(!psns) || !mana_sq_has_credit(sq))
 		return false;
 	sq->credits--;
 	at = mana_sq_place(sq);
