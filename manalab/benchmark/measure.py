@@ -49,8 +49,8 @@ class Bench:
     def _measure(
         self, meter: str, rounds: int, rows: Sequence[Row], under: Sequence[str] = ()
     ) -> Figures:
-        names = [row.name for row in rows]
-        library, *lines = self._run(*under, self._programs / "mana-bench", meter, str(rounds), *names)
+        arguments = [meter, str(rounds), *(row.name for row in rows)]
+        library, *lines = self._run(*under, self._programs / "mana-bench", *arguments)
         if Path(library).resolve().parent != self._libraries.resolve():
             raise LabError(f"{library} answered, not the provider in {self._libraries}")
         return _parse(lines)
@@ -61,11 +61,11 @@ class Bench:
     def doorbells(self, rows: Sequence[Row]) -> Figures:
         return self._measure("doorbells", 1, rows)
 
-    def profiles(self, rows: Sequence[Row]) -> dict[str, Profile]:
+    def profiles(self, rows: Sequence[Row], within: str = "measured_part") -> dict[str, Profile]:
         with tempfile.TemporaryDirectory() as directory:
             dumps = Path(directory) / "callgrind"
             callgrind = [
-                "valgrind", "--quiet", "--tool=callgrind", "--toggle-collect=measured_part",
+                "valgrind", "--quiet", "--tool=callgrind", f"--toggle-collect={within}",
                 "--dump-after=row_done", "--collect-systime=yes", "--compress-strings=no",
                 f"--callgrind-out-file={dumps}",
             ]  # fmt: skip
@@ -86,9 +86,16 @@ def _parse(lines: list[str]) -> Figures:
 
 
 def _read_profile(dump: str) -> Profile:
-    totals = [int(total) for total in re.findall(r"^totals: (.*)", dump, re.M)[0].split()]
-    return Profile(
-        instructions=totals[0] / (COUNTED_ROUNDS * REQUESTS_PER_ROUND),
-        system_calls=sum(totals[1:2]),
-        functions=frozenset(re.findall(r"^fn=(.*)", dump, re.M)),
-    )
+    """Callgrind counts system calls even while it collects no instructions: leave those out."""
+    instructions = system_calls = 0
+    function, functions = "", set()
+    # The line after "calls=" has the callee's costs, which stand under the callee too.
+    for line in re.sub(r"^calls=.*\n.*\n", "", dump, flags=re.M).splitlines():
+        if line.startswith("fn="):
+            function = line.removeprefix("fn=")
+        elif costs := re.match(r"[-+*\d]+ ([1-9]\d*)(?: (\d+))?", line):
+            functions.add(function)
+            instructions += int(costs[1])
+            system_calls += int(costs[2] or 0)
+    requests = COUNTED_ROUNDS * REQUESTS_PER_ROUND
+    return Profile(instructions / requests, system_calls, frozenset(functions))

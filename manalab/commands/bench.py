@@ -29,9 +29,11 @@ class Results:
     instructions: Figures = field(default_factory=dict)
     doorbells: Figures = field(default_factory=dict)
 
-    def time(self) -> None:
-        for name, figure in self.bench.nanoseconds(self.rows, ROUNDS_PER_TURN).items():
-            self.nanoseconds[name] = min(figure, self.nanoseconds.get(name, figure))
+    def time(self, row: rows.Row) -> None:
+        """In a process of its own, so that no other row has trained the branch predictor."""
+        if row in self.rows:
+            figure = self.bench.nanoseconds([row], ROUNDS_PER_TURN)[row.name]
+            self.nanoseconds[row.name] = min(figure, self.nanoseconds.get(row.name, figure))
 
     def count(self, *more: rows.Row) -> None:
         profiles = self.bench.profiles([*self.rows, *more])
@@ -95,9 +97,9 @@ def _print_growth_and_memory(ours: Results, stock: Results) -> None:
 def main(arguments: argparse.Namespace) -> int:
     ours, stock = Results(Bench("ours"), TIMED), Results(Bench("stock"), rows.CLASSIC)
     say("timing the two providers in turn")
-    for _ in range(TURNS):
-        ours.time()
-        stock.time()
+    for row in TIMED * TURNS:
+        ours.time(row)
+        stock.time(row)
     say("counting instructions and doorbells")
     ours.count(*rows.CROWDED)
     stock.count()

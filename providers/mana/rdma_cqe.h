@@ -102,11 +102,11 @@ MANA_INLINE struct ibv_wc *mana_cq_drain(struct mana_cq *cq, struct ibv_wc *wc,
 }
 
 /* Handles the two commonest kinds itself. There must be room for one completion. */
-MANA_INLINE struct ibv_wc *mana_take_rdma_cqe(struct mana_cq *cq, uint32_t index, struct ibv_wc *wc,
+MANA_INLINE struct ibv_wc *mana_take_rdma_cqe(struct mana_cq *cq, uint32_t index,
+					      struct mana_qp *qp, struct ibv_wc *wc,
 					      const struct ibv_wc *end)
 {
 	const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
-	struct mana_qp *qp = mana_find_qp_by_rq(cq, cqe);
 
 	if (mana_take_plain_recv(cq, qp, cqe, wc))
 		return wc + 1;
@@ -129,13 +129,20 @@ MANA_INLINE struct ibv_wc *mana_cq_take_rdma(struct mana_cq *cq, struct ibv_wc *
 	uint32_t index = load_relaxed(&cq->head);
 
 	while (mana_cq_peek(cq, index)) {
+		struct mana_qp *next = mana_find_qp_by_rq(cq, mana_cqe_at(cq, index));
+		uint32_t fenced = cq->fenced;
+
 		do {
-			wc = mana_take_rdma_cqe(cq, index++, wc, end);
+			struct mana_qp *qp = next;
+
+			/* Before the stores that it might wait for. Unused past the fence. */
+			next = mana_find_qp_by_rq(cq, mana_cqe_at(cq, index + 1));
+			wc = mana_take_rdma_cqe(cq, index++, qp, wc, end);
 			if (wc == end) {
 				store_release(&cq->head, index - (cq->draining != NULL));
 				return wc;
 			}
-		} while (index != cq->fenced);
+		} while (index != fenced);
 		/* A lap is enough, even if the adapter answers every arm with a useless CQE. */
 		if (unlikely(index - load_relaxed(&cq->head) > cq->mask))
 			break;

@@ -37,12 +37,20 @@ def test_a_chain_rings_once_and_once_more_for_each_read(ours):
     assert chains == pytest.approx([1, 1, 1, 33], abs=0.01)
 
 
+def allocators_in(profile):
+    return [name for name in profile.functions if re.search("alloc|memalign|free$", name)]
+
+
+def test_a_profile_shows_the_allocations_and_system_calls_of_a_set_up(ours):
+    [profile] = ours.profiles(rows.CLASSIC[:1], within="rig_open").values()
+    assert allocators_in(profile) and profile.system_calls
+
+
 def test_the_fast_path_allocates_nothing_and_makes_no_system_call(profiles):
     for row in EVERY_PATH:
         profile = profiles[row.name]
         assert "measured_part" in profile.functions
-        assert not [name for name in profile.functions if re.search("alloc|memalign|free$", name)]
-        assert profile.system_calls == 0
+        assert (allocators_in(profile), profile.system_calls) == ([], 0)
 
 
 def test_a_request_costs_about_the_same_among_6400_qps(profiles):
