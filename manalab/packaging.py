@@ -21,7 +21,8 @@ _TOOLS = (
 )  # fmt: skip
 _SOURCES = (
     "CMakeLists.txt", "COPYING.md", "COPYING.GPL2", "COPYING.OpenIB", "cmake", "debian", "redhat",
-    "kernel-headers", "libibverbs", "providers", "selftest", "sim",
+    "kernel-headers", "libibverbs", "providers", "selftest", "sim/device", "sim/vfio-user",
+    "sim/wire",
 )  # fmt: skip
 _RELEASE = cmake.RELEASES[0]
 

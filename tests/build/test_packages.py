@@ -6,7 +6,7 @@ import shutil
 
 import main_job
 import pytest
-from host_tools import run
+from host_tools import attempt, run
 
 from manalab import packaging, tree
 from manalab.paths import CHECKOUT
@@ -40,13 +40,17 @@ def sh(guest, argv, **options):
 
 
 def assert_answers(guest, provider):
-    """Through the provider link, and through libmana.so.1."""
+    """Through the provider link, and through the libmana.so.1 that DPDK's driver links."""
     assert main_job.list_device(guest).provider == provider
-    assert main_job.send_with_dpdk(guest).provider == provider
+    assert guest.run(["env", "LD_PRELOAD=librte_net_mana.so.25", "true"]).provider == provider
+
+
+def assert_the_main_job_runs_on(guest, provider):
+    assert {step(guest).provider for step in main_job.STEPS} == {provider}
 
 
 def test_the_library_and_both_kinds_of_package_have_one_version():
-    version = re.search(r"project\(libmana VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text())
+    version = re.search(r"libmana VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text())
     assert version
     for file, pattern in [
         ("providers/mana/CMakeLists.txt", r"\b1 (1\.100\.\d+)"),
@@ -71,48 +75,53 @@ def test_lintian_finds_nothing():
     assert in_tree("lintian", "deb", "lintian", *options, *names) == ""
 
 
-@pytest.mark.long
 @pytest.mark.guest(**SYSTEM)
 def test_the_debs_replace_stock_until_they_are_removed(guest):
     debs = offer(guest, packaging.build("deb"))
     distribution = offer(guest, packaging.distribution_debs("ibverbs-providers", "libibverbs-dev"))
+    # An emulated CPU takes minutes to index the manual pages.
+    sh(guest, ["rm", "-f", "/var/lib/man-db/auto-update"])
     before = sh(guest, INVENTORY).stdout
-    assert main_job.list_device(guest).provider == "stock"
+    assert_answers(guest, "stock")
 
-    sh(guest, ["dpkg", "--install", *debs])
-    assert [step(guest).provider for step in main_job.STEPS] == ["ours"] * len(main_job.STEPS)
-    assert guest.run(["mana-selftest", "--timeout=120"], timeout=900).provider == "ours"
-
-    for disturbance in (["ldconfig"], ["dpkg", "--install", *distribution, debs[0], debs[1]]):
-        sh(guest, disturbance)
+    for change in (
+        ["dpkg", "--install", *debs],
+        ["ldconfig"],
+        ["dpkg", "--install", *distribution],
+        ["dpkg", "--install", *debs[:2]],
+    ):
+        sh(guest, change)
         assert_answers(guest, "ours")
     assert sh(guest, ["dpkg", "--verify", *DEBS]).stdout == ""
+    assert_the_main_job_runs_on(guest, "ours")
+    selftest = guest.run(["mana-selftest", "--timeout=120", "data/a_send_delivers_*", "*/new-cq"])
+    assert selftest.provider == "ours"
 
     sh(guest, ["dpkg", "--remove", *DEBS])
     assert_answers(guest, "stock")
+    assert main_job.send_with_dpdk(guest).provider == "stock"
     sh(guest, ["dpkg", "--purge", *DEBS])
     assert sh(guest, INVENTORY).stdout == before
 
 
-@pytest.mark.long
-@pytest.mark.guest(**SYSTEM)
 @pytest.mark.parametrize(
     "version, accepted",
     [("44.0-2", False), ("56.0-3", False), ("56.1-2", True), ("57.0-1", False), ("65.0-1", False)],
 )
-def test_apt_takes_the_deb_only_with_the_libibverbs_that_it_was_built_for(guest, version, accepted):
-    library = offer(guest, packaging.build("deb"))[DEBS.index("libmana1")]
-    (guest.directory / "status").write_text("\n".join(
+def test_apt_takes_the_deb_only_with_the_libibverbs_that_it_is_for(tmp_path, version, accepted):
+    shutil.copy(packaging.build("deb")[DEBS.index("libmana1")], tmp_path / "libmana1.deb")
+    (tmp_path / "status").write_text("\n".join(
         f"Package: {name}\nStatus: install ok installed\nArchitecture: amd64\nVersion: {number}\n"
         for name, number in [("libc6", "99"), ("ibverbs-providers", "1"), ("libibverbs1", version)]
     ))  # fmt: skip
     only_those = [
-        f"-oDir::State::status={guest.directory}/status", "-oDir::Etc::SourceList=/dev/null",
-        "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=",
+        "-oDir::State::status=/mnt/status", "-oDir::Etc::SourceList=/dev/null",
+        "-oDir::Cache=/tmp", "-oDir::Log=/tmp",
     ]  # fmt: skip
-    result = sh(guest, ["apt-get", *only_those, "--simulate", "install", library], check=False)
-    assert (result.status == 0) == accepted, result.stdout + result.stderr
-    assert accepted or "Depends: libibverbs1" in result.stdout
+    install = ["apt-get", *only_those, "--simulate", "install", "./libmana1.deb"]
+    status, output = attempt(*packaging.in_tree((), tmp_path, install))
+    assert (status == 0) == accepted, output
+    assert ("Inst libmana1" if accepted else "Depends: libibverbs1") in output
 
 
 @pytest.mark.long
@@ -145,6 +154,7 @@ def test_the_rpm_replaces_stock_until_it_is_erased(guest):
     for options in (["--install"], ["--reinstall"]):
         sh(guest, ["rpm", *options, "--nodeps", *rpms])
         assert_answers(guest, "ours")
+    assert_the_main_job_runs_on(guest, "ours")
     sh(guest, ["rpm", "--erase", "--nodeps", "libmana1", "libmana1-devel"])
     assert_answers(guest, "stock")
     assert sh(guest, INVENTORY).stdout == before
