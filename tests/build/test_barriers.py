@@ -17,6 +17,7 @@ from manalab import arm64
 pytestmark = pytest.mark.long
 
 STORE = r"st(?!.*\[sp)"  # but not to the stack
+LOAD = r"ld(?!.*\[sp)"
 CALL_OR_RETURN = r"blr?\s|ret"
 RELEASE_OR_RETURN = r"stlr|ret"
 
@@ -52,8 +53,11 @@ RULES = {
     "the trailer lets go of WQEs before their slots are released": Rule(
         r"trailer->left(?!, 0\))", r"dmb\soshst", "after", RELEASE_OR_RETURN
     ),
-    "a CQE counts as readable only after a load fence": Rule(
-        r"cq->fenced = index", r"dmb\soshld", "before", CALL_OR_RETURN
+    "a poll reads no CQE between finding it and a load fence": Rule(
+        r"cq->fenced = index", r"dmb\soshld", "after", f"{LOAD}|{CALL_OR_RETURN}"
+    ),
+    "the search for the last CQE ends in a load fence": Rule(
+        r"cq->fenced \+= found", r"dmb\soshld", "after", CALL_OR_RETURN
     ),
 }
 
