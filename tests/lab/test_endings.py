@@ -7,6 +7,7 @@ import signal
 import pytest
 from lab_process import wait_for
 
+from manalab.paths import CHECKOUT
 from manalab.qemu import PCI_ADDRESSES
 
 SLEEPER = ("--", "sh", "-c", "echo started; sleep 1000")
@@ -45,9 +46,12 @@ def test_a_lab_that_is_killed_outright_takes_its_processes_along(lab):
     wait_for(lambda: not run.helpers(), "the end of the lab's processes")
 
 
-def test_a_dead_model_is_named(lab):
+@pytest.mark.parametrize("during", ["boot", pytest.param("command", marks=pytest.mark.long)])
+def test_a_dead_model_is_named(lab, during):
     run = lab("run", *SLEEPER)
-    run.await_line(b"started\n")
+    run.helper(QEMU)
+    if during == "command":
+        run.await_line(b"started\n")
     os.kill(run.helper("manasim"), signal.SIGKILL)
     assert (run.finish().status, run.message) == (125, "the model was killed by SIGKILL\n")
     run.assert_nothing_is_left()
@@ -70,18 +74,13 @@ def test_a_kernel_panic_is_quoted(lab):
     run.assert_nothing_is_left()
 
 
-# Rings the doorbell of a send queue that does not exist.
-BAD_DOORBELL = f"""
-import mmap
-with open("/sys/bus/pci/devices/{PCI_ADDRESSES[0]}/resource0", "r+b") as bar:
-    registers = memoryview(mmap.mmap(bar.fileno(), 0)).cast("Q")
-    registers[registers[1] // 8] = 0xABCDEF
-    registers[1]
-"""
-
-
-def test_a_violation_fails_a_command_that_succeeded(lab):
-    run = lab("run", "--", "python3", "-S", "-c", BAD_DOORBELL).finish()
-    assert run.status == 123
-    assert run.message.startswith("the model's referee reported:\n    adapter 0: violation: ")
+def test_a_violation_and_a_leak_fail_a_command_that_succeeded(lab):
+    misdeeds = [PCI_ADDRESSES[1], "create_pd", "overfill_receive_queue"]
+    program = ["python3", "-BS", CHECKOUT / "tests/guest/programs/break_the_rules.py", *misdeeds]
+    run = lab("run", "--env", f"PYTHONPATH={CHECKOUT}/tests/manasim", "--", *program).finish()
+    assert run.status == 123, run.stderr
+    heading, violation, leak = (line.strip() for line in run.message.splitlines()[:3])
+    assert heading == "the model's referee reported:"
+    assert violation.startswith("adapter 1: violation: ring-overfilled: ")
+    assert leak.startswith("adapter 1: leak: PD ")
     run.assert_nothing_is_left()

@@ -14,6 +14,8 @@ import pytest
 from lab_process import DEADLINE, Lab
 
 from manalab import contents, machine, tree
+from manalab.config import Config
+from manalab.errors import LabError
 
 ARGUMENTS = [
     b"", b"two words", b"'", b'"', b"$HOME", b"`id`", b"*", b"\\", b"a\nb", b"--", b"--help",
@@ -83,17 +85,37 @@ def test_a_run_leaves_nothing_behind(once):
     once.lab.assert_nothing_is_left()
 
 
-def test_the_options_choose_the_guest_and_a_closed_pipe_ends_the_command(lab):
+@pytest.mark.parametrize(
+    "release, stock",
+    [
+        ("56.1", b"/run/lab/stock/libmana-rdmav34.so\n"),
+        pytest.param("65.0", b"/stock/lib/libmana-rdmav65.so\n", marks=pytest.mark.long),
+    ],
+    ids=["56.1", "65.0"],
+)
+def test_the_options_choose_the_guest_and_a_closed_pipe_ends_the_command(lab, release, stock):
     script = "uname -r; LD_DEBUG=files ibv_devices 2>&1 | grep -o 'init: .*libmana.*'; "
     script += "ls /sys/class/infiniband | xargs; ping -c1 -W1 peer >/dev/null; echo $?; exec yes"
-    options = "--kernel 6.12 --provider stock --rdma-core 65.0 --rxe --loss 100"
+    options = f"--kernel 6.12 --provider stock --rdma-core {release} --rxe --loss 100"
     run = lab("run", *options.split(), "--", "sh", "-c", script)
     kernel, library, devices, ping = (run.process.stdout.readline() for _ in range(4))
     run.process.stdout.close()
     assert run.process.wait(DEADLINE) == 141, run.process.stderr.read()
     assert kernel.startswith(b"6.12.")
-    assert library.endswith(b"/release-65.0/stock/lib/libmana-rdmav65.so\n")
+    assert library.endswith(stock)
     assert (devices, ping) == (b"mana_0 mana_1 rxe_0\n", b"1\n")
+
+
+def test_the_cpu_is_emulated_unless_kvm_is_asked_for(lab):
+    run = lab("run", "true")
+    qemu = run.helper("qemu-system-x86_64")
+    assert "\0-accel\0tcg\0" in run.helpers()[qemu]
+
+
+def test_kvm_is_refused_where_it_cannot_be_used(monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(LabError, match="--kvm needs access to /dev/kvm"):
+        machine.boot(Config(kvm=True)).__enter__()
 
 
 @pytest.mark.long

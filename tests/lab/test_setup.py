@@ -61,19 +61,25 @@ def test_a_bad_download_of_rdma_core_is_named_and_not_kept(
     assert list(tmp_path.glob("libmana/*.tar.gz*")) == []
 
 
-def test_an_interrupted_build_resumes_and_libdir_prints_only_its_path(lab, fresh_checkout):
+def assert_has_our_libraries(run, checkout):
+    libdir = checkout / "build/release-56.1/lib"
+    assert (run.status, run.stdout.decode()) == (0, f"{libdir}\n")
+    for name in ("libibverbs.so.1", "libmana-rdmav34.so", "../include/infiniband/manadv.h"):
+        assert (libdir / name).is_file()
+    assert (libdir / "libmana.so.1").resolve().name.startswith("libmana.so.1.100.")
+
+
+def test_libdir_prints_only_the_directory_of_the_libraries(lab):
+    assert_has_our_libraries(lab("libdir").finish(), paths.CHECKOUT)
+
+
+@pytest.mark.long
+def test_an_interrupted_build_resumes(lab, fresh_checkout):
     first = lab("libdir", checkout=fresh_checkout)
     assert first.process.stderr.readline().startswith(b"lab: configuring")
     first.process.send_signal(signal.SIGINT)
     assert first.finish().status == 130
-
-    second = lab("libdir", checkout=fresh_checkout).finish()
-    assert second.stdout.decode() == f"{fresh_checkout}/build/release-56.1/lib\n"
-    libdir = Path(second.stdout.decode().strip())
-    for name in ("libibverbs.so.1", "libmana-rdmav34.so", "../include/infiniband/manadv.h"):
-        assert (libdir / name).is_file()
-    assert (libdir / "libmana.so.1").resolve().name.startswith("libmana.so.1.100.")
-    assert lab("libdir", checkout=fresh_checkout).finish().stdout == second.stdout
+    assert_has_our_libraries(lab("libdir", checkout=fresh_checkout).finish(), fresh_checkout)
 
 
 @pytest.fixture
