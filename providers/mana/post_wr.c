@@ -232,8 +232,10 @@ static int complete_batch(struct ibv_qp_ex *qp_ex)
 DEFINE_UNSUPPORTED(atomic_cmp_swp, uint32_t rkey, uint64_t address, uint64_t old, uint64_t new)
 DEFINE_UNSUPPORTED(atomic_fetch_add, uint32_t rkey, uint64_t address, uint64_t addend)
 DEFINE_UNSUPPORTED(atomic_write, uint32_t rkey, uint64_t address, const void *value)
+#ifndef VERBS_LACK_FLUSH
 DEFINE_UNSUPPORTED(flush, uint32_t rkey, uint64_t address, size_t bytes, uint8_t type,
 		   uint8_t level)
+#endif
 DEFINE_UNSUPPORTED(bind_mw, struct ibv_mw *mw, uint32_t rkey, const struct ibv_mw_bind_info *info)
 DEFINE_UNSUPPORTED(local_inv, uint32_t rkey)
 DEFINE_UNSUPPORTED(send_inv, uint32_t rkey)
@@ -261,7 +263,9 @@ void mana_qp_set_wr_ops(struct ibv_qp_ex *qp)
 	qp->wr_atomic_cmp_swp = refuse_atomic_cmp_swp;
 	qp->wr_atomic_fetch_add = refuse_atomic_fetch_add;
 	qp->wr_atomic_write = refuse_atomic_write;
+#ifndef VERBS_LACK_FLUSH
 	qp->wr_flush = refuse_flush;
+#endif
 	qp->wr_bind_mw = refuse_bind_mw;
 	qp->wr_local_inv = refuse_local_inv;
 	qp->wr_send_inv = refuse_send_inv;

@@ -26,7 +26,9 @@ static int find_operation(struct mana_qp *qp, enum ibv_wr_opcode opcode,
 	case IBV_WR_ATOMIC_CMP_AND_SWP:
 	case IBV_WR_ATOMIC_FETCH_AND_ADD:
 	case IBV_WR_ATOMIC_WRITE:
+#ifndef VERBS_LACK_FLUSH
 	case IBV_WR_FLUSH:
+#endif
 	case IBV_WR_BIND_MW:
 	case IBV_WR_LOCAL_INV:
 	case IBV_WR_SEND_WITH_INV:

@@ -32,6 +32,7 @@ def drop_last_parameter(file, function):
     file.write_text(text)
 
 
+@pytest.mark.long
 def test_a_named_tree_is_built_against_and_left_as_it_was(tmp_path):
     tree = unpack("65.0", tmp_path / "my rdma-core")
     before = times_of_change(tree)
@@ -45,18 +46,23 @@ def test_a_named_tarball_is_used_and_its_build_directory_takes_no_other(tmp_path
     tarball = shutil.copy(packaging.rdma_core_tarball("65.0"), tmp_path / "any name.tgz")
     output = run(*configure_for(tarball, tmp_path / "build"))
     assert "Building libmana-rdmav65.so for rdma-core 65.0" in output
+    assert "has no FLUSH" not in output
     assert "Use a new build directory" in refusal(*configure_for("56.1", tmp_path / "build"))
 
 
 @pytest.mark.long
-def test_the_provider_builds_where_dma_buf_registration_has_its_signature_of_before_54(tmp_path):
+def test_the_provider_builds_without_what_came_after_release_44(tmp_path):
+    """Stands in for that release: dma-buf registration has one argument fewer, and no FLUSH."""
     tree = unpack("56.1", tmp_path / "tree")
+    for file in tree.glob("libibverbs/*.[ch]"):
+        file.write_text(re.sub(r"\b(IBV_WR_FLUSH|wr_flush)\b", r"\1_hidden", file.read_text()))
     for name in ("driver.h", "cmd_mr.c"):
         drop_last_parameter(tree / "libibverbs" / name, "ibv_cmd_reg_dmabuf_mr")
     source = tree / "libibverbs/cmd_mr.c"
     source.write_text("static struct ibv_command_buffer *driver;\n" + source.read_text())
     output = run(*configure_for(tree, tmp_path / "build"))
     assert "ibv_cmd_reg_dmabuf_mr takes 7 arguments" in output
+    assert "has no FLUSH" in output
     build(tmp_path / "build")
 
 
