@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Finishes the provider's target, and defines what a program in this tree links, by how much of the
-# provider it needs to see.
+# Finishes the provider's target, and defines what a program in this tree links.
 
 target_compile_options(mana PRIVATE ${MANA_OWN_FLAGS} -Wno-sign-compare)
 target_include_directories(mana BEFORE PRIVATE
@@ -19,11 +18,3 @@ add_library(mana::verbs ALIAS mana-verbs)
 add_library(mana-dv INTERFACE)
 target_link_libraries(mana-dv INTERFACE mana mana::verbs)
 add_library(mana::dv ALIAS mana-dv)
-
-# The provider's private headers, for a program that links $<TARGET_OBJECTS:mana> into itself.
-add_library(mana-internals INTERFACE)
-target_include_directories(mana-internals INTERFACE "${PROJECT_SOURCE_DIR}/providers/mana")
-target_link_libraries(mana-internals INTERFACE
-  mana-private-abi mana-kernel-abi mana::verbs ccan_pic rdma_util_pic)
-add_library(mana::internals ALIAS mana-internals)
-
