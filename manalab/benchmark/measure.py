@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,16 +87,20 @@ def _parse(lines: list[str]) -> Figures:
 
 
 def _read_profile(dump: str) -> Profile:
-    """Callgrind counts system calls even while it collects no instructions: leave those out."""
-    instructions = system_calls = 0
-    function, functions = "", set()
+    """Callgrind counts system calls all the time, so keep those of the functions that ran."""
+    instructions: Counter[str] = Counter()
+    system_calls: Counter[str] = Counter()
+    function = ""
     # The line after "calls=" has the callee's costs, which stand under the callee too.
     for line in re.sub(r"^calls=.*\n.*\n", "", dump, flags=re.M).splitlines():
         if line.startswith("fn="):
             function = line.removeprefix("fn=")
-        elif costs := re.match(r"[-+*\d]+ ([1-9]\d*)(?: (\d+))?", line):
-            functions.add(function)
-            instructions += int(costs[1])
-            system_calls += int(costs[2] or 0)
-    requests = COUNTED_ROUNDS * REQUESTS_PER_ROUND
-    return Profile(instructions / requests, system_calls, frozenset(functions))
+        elif costs := re.match(r"[-+*\d]+ (\d+)(?: (\d+))?", line):
+            instructions[function] += int(costs[1])
+            system_calls[function] += int(costs[2] or 0)
+    ran = frozenset(+instructions)
+    return Profile(
+        instructions=instructions.total() / (COUNTED_ROUNDS * REQUESTS_PER_ROUND),
+        system_calls=sum(system_calls[function] for function in ran),
+        functions=ran,
+    )

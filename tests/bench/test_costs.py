@@ -37,20 +37,22 @@ def test_a_chain_rings_once_and_once_more_for_each_read(ours):
     assert chains == pytest.approx([1, 1, 1, 33], abs=0.01)
 
 
-def allocators_in(profile):
-    return [name for name in profile.functions if re.search("alloc|memalign|free$", name)]
+def slow_calls_in(profile):
+    """The stand-in for the kernel answers ioctl() and write() with no system call."""
+    slow = re.compile("alloc|memalign|free$|^ioctl$|^write$")
+    return set(filter(slow.search, profile.functions))
 
 
 def test_a_profile_shows_the_allocations_and_system_calls_of_a_set_up(ours):
     [profile] = ours.profiles(rows.CLASSIC[:1], within="rig_open").values()
-    assert allocators_in(profile) and profile.system_calls
+    assert slow_calls_in(profile) >= {"calloc", "ioctl"} and profile.system_calls
 
 
 def test_the_fast_path_allocates_nothing_and_makes_no_system_call(profiles):
     for row in EVERY_PATH:
         profile = profiles[row.name]
         assert "measured_part" in profile.functions
-        assert (allocators_in(profile), profile.system_calls) == ([], 0)
+        assert (slow_calls_in(profile), profile.system_calls) == (set(), 0)
 
 
 def test_a_request_costs_about_the_same_among_6400_qps(profiles):

@@ -26,12 +26,16 @@ if(MANA_SANITIZE STREQUAL "address" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set(preload ${libasan}:${preload})
 endif()
 
+# Each by its path, which also tells the lab what to build.
+string(JOIN : programs $<TARGET_FILE:mana-selftest> $<TARGET_FILE:manasim> $<TARGET_FILE:rc_echo>
+  $<TARGET_FILE:raw_rss>)
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 function(selftest_cases name cases)
   mana_register_test(selftest_${name} ${ARGN}
     COMMAND ${Python3_EXECUTABLE} -B -m unittest --verbose ${cases}
     ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} STANDIN_PRELOAD=${preload}
-      PROGRAMS=$<TARGET_FILE_DIR:mana-selftest>)
+      "PROGRAMS=${programs}")
 endfunction()
 
 selftest_cases(command_line command_line_cases)

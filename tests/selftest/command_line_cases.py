@@ -92,7 +92,7 @@ class Listener(unittest.TestCase):
         with socket.create_server(("127.0.0.1", 0)) as spare:
             self.port = spare.getsockname()[1]
         self.listener = subprocess.Popen(
-            [standin.PROGRAMS / "mana-selftest", "--listen=127.0.0.1", f"--tcp-port={self.port}",
+            [standin.PROGRAMS["mana-selftest"], "--listen=127.0.0.1", f"--tcp-port={self.port}",
              "--timeout=6"],
             env=standin.environment(), stdout=subprocess.PIPE, text=True)
         self.addCleanup(self.listener.communicate)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selftest_report import Report
 
-PROGRAMS = Path(os.environ["PROGRAMS"])
+PROGRAMS = {path.name: path for path in map(Path, os.environ["PROGRAMS"].split(":"))}
 KERNELS = ("7.3", "6.12")
 MACS = ("02:00:00:00:00:01", "02:00:00:00:01:01")
 DEADLINE = 600
@@ -19,7 +19,7 @@ def environment(kernel="7.3", settings=None, tolerate=()):
         **os.environ,
         "LD_PRELOAD": os.environ["STANDIN_PRELOAD"],
         # Under ASan, the dlopen() of the provider ignores the run path.
-        "LD_LIBRARY_PATH": str(PROGRAMS.parent / "lib"),
+        "LD_LIBRARY_PATH": str(PROGRAMS["mana-selftest"].parents[1] / "lib"),
         "MANASIM_KERNEL": kernel,
         "MANASIM_SETTINGS": " ".join(f"{name}={value}" for name, value in (settings or {}).items()),
         "MANASIM_TOLERATE": ",".join(tolerate),
@@ -27,7 +27,7 @@ def environment(kernel="7.3", settings=None, tolerate=()):
 
 
 def run(program, *arguments, **machine):
-    return subprocess.run([PROGRAMS / program, *arguments], env=environment(**machine),
+    return subprocess.run([PROGRAMS[program], *arguments], env=environment(**machine),
                           capture_output=True, text=True, timeout=DEADLINE)
 
 
@@ -40,7 +40,7 @@ def selftest(*arguments, **machine):
 
 def switches():
     """The model's own table: each switch's choices, the default first."""
-    listing = subprocess.run([PROGRAMS / "manasim", "--list-settings"], check=True,
+    listing = subprocess.run([PROGRAMS["manasim"], "--list-settings"], check=True,
                              capture_output=True, text=True, timeout=DEADLINE).stdout
     rows = re.findall(r"^([\w-]+)=(\S+)  \(switch: (\S+)\)$", listing, re.M)
     assert rows, listing
