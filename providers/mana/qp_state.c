@@ -71,6 +71,7 @@ static const char *find_bad_value(const struct mana_limits *limits, const struct
 		{ IBV_QP_CUR_STATE, attr->cur_qp_state != state, "cur_qp_state" },
 		{ IBV_QP_PORT, !attr->port_num || attr->port_num > limits->ports, "port_num" },
 		{ IBV_QP_PKEY_INDEX, attr->pkey_index != 0, "pkey_index" },
+		{ IBV_QP_AV, !attr->ah_attr.is_global, "ah_attr: RoCE needs a GID, not a LID" },
 		{ IBV_QP_PATH_MTU, attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096,
 		  "path_mtu" },
 		{ IBV_QP_DEST_QPN, attr->dest_qp_num > GDMA_CQE_QUEUE_ID, "dest_qp_num" },

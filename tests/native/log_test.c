@@ -46,6 +46,23 @@ static void a_refusal_is_explained_with_the_value_that_caused_it(void **state)
 	assert_non_null(strstr(take_log(), "2048"));
 }
 
+/* Programs written for InfiniBand do this, and the kernel's refusal gives no reason. */
+static void a_path_without_a_gid_is_explained(void **state)
+{
+	struct endpoint *endpoint = create_endpoint(0);
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_RTR,
+		.path_mtu = IBV_MTU_1024,
+		.ah_attr = { .dlid = 1, .port_num = 1 },
+	};
+	int mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+
+	move_to_state(endpoint, IBV_QPS_INIT);
+	assert_int_equal(ibv_modify_qp(endpoint->qp, &attr, mask), EINVAL);
+	assert_non_null(strstr(take_log(), "needs a GID"));
+}
+
 /* Each QP can put at least a PSN's CQE and an error's in the ring, unseen by the application. */
 static void a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers(void **state)
 {
@@ -63,6 +80,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(work_that_succeeds_is_silent),
 		TEST(a_refusal_is_explained_with_the_value_that_caused_it),
+		TEST(a_path_without_a_gid_is_explained),
 		TEST(a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers),
 	};
 
