@@ -28,7 +28,7 @@ CORE = (
 # What `run`, `shell` and the tests find in the guest.
 FULL = (
     *CORE, "iputils-ping", "ethtool", "python3-pyverbs", "qperf", "libfabric-bin",
-    "openmpi-bin", "ucx-utils",
+    "openmpi-bin", "ucx-utils", "netcat-traditional",
     # To compile programs for the guest.
     "libc6-dev", "libibverbs-dev", "librdmacm-dev", "libbsd-dev",
     "unpack:libdpdk-dev", "unpack:libopenmpi-dev",
