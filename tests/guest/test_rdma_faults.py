@@ -99,7 +99,7 @@ SEQUENCE_NAK = "infiniband.aeth.syndrome == 0x60"
 @pytest.mark.long
 def test_lab_run_loses_frames_of_a_users_program_and_every_byte_arrives(tmp_path):
     def output(*command):
-        return subprocess.check_output(command, cwd=tmp_path, stdin=subprocess.DEVNULL, timeout=1800)
+        return subprocess.check_output(command, cwd=tmp_path, input=b"", timeout=1800)
 
     options = "--timeout 600 --loss 1 --seed 7 --pcap wire.pcap".split()
     program = compile_program("rc_check.c", "rc_link.c")

@@ -245,6 +245,26 @@ static void a_qp_fatal_from_before_a_reset_does_not_flush_the_new_connection(voi
 	expect_traffic(client);
 }
 
+/* Dropping the neighbour's CQEs moves the failed QP's own, which its flush must still wait for. */
+static void a_neighbours_reset_during_a_flush_loses_no_message_that_had_arrived(void **state)
+{
+	struct endpoint *failed = connect_pair();
+	struct endpoint *neighbour = connect_siblings(failed);
+
+	post_recvs(failed, 2);
+	post_sends(failed->peer, 2);
+	standin_step();
+	move_to_state(failed, IBV_QPS_ERR);
+	expect_success(failed->recv_cq, 0);
+
+	post_recvs(neighbour, 2, .wr_id = 10);
+	post_sends(neighbour->peer, 2);
+	standin_step();
+	move_to_state(neighbour, IBV_QPS_RESET);
+	expect_success(failed->recv_cq, 1);
+	expect_nothing_more(failed);
+}
+
 static void a_message_too_long_for_its_receive_fails_on_both_sides(void **state)
 {
 	struct endpoint *client = connect_pair();
@@ -347,6 +367,7 @@ int main(int argc, char **argv)
 		TEST(a_cqe_from_before_a_reset_never_completes_a_new_request),
 		TEST(a_reset_ends_the_flushing_however_much_of_it_was_polled),
 		TEST(a_qp_fatal_from_before_a_reset_does_not_flush_the_new_connection),
+		TEST(a_neighbours_reset_during_a_flush_loses_no_message_that_had_arrived),
 		TEST(a_message_too_long_for_its_receive_fails_on_both_sides),
 		TEST(an_unsignaled_request_that_fails_is_reported),
 		TEST(a_uc_send_with_a_bad_key_fails_and_flushes_the_rest),

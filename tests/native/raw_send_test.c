@@ -108,6 +108,25 @@ static void checksums_are_filled_in_on_the_wire_and_not_in_the_buffer(void **sta
 	}
 }
 
+static void the_payload_of_a_fragment_alone_gets_no_checksum(void **state)
+{
+	const uint8_t flags_at = 6, dont_fragment = 0x40, more_fragments = 0x20;
+	struct frame right = make_frame(.to_adapter = 1), spoilt = right;
+	size_t from = right.transport_offset;
+	struct sender sender = start_sender();
+
+	spoil_checksums(&spoilt);
+	for (int fragment = 0; fragment < 2; fragment++) {
+		spoilt.bytes[spoilt.ip_offset + flags_at] =
+			fragment ? more_fragments : dont_fragment;
+		send_frame(&sender, &spoilt, .send_flags = IBV_SEND_SIGNALED | IBV_SEND_IP_CSUM);
+		expect_success(sender.cq, 0);
+		assert_memory_equal(captured(fragment)->bytes + from,
+				    (fragment ? spoilt.bytes : right.bytes) + from,
+				    right.length - from);
+	}
+}
+
 static void tso_cuts_a_payload_into_well_formed_segments(void **state)
 {
 	const uint16_t mss = 1400;
@@ -281,6 +300,7 @@ int main(int argc, char **argv)
 		TEST(a_frame_goes_out_as_it_is_from_any_number_of_pieces),
 		TEST(a_port_whose_offset_needs_the_long_descriptor_sends_too),
 		TEST(checksums_are_filled_in_on_the_wire_and_not_in_the_buffer),
+		TEST(the_payload_of_a_fragment_alone_gets_no_checksum),
 		TEST(tso_cuts_a_payload_into_well_formed_segments),
 		TEST(tso_that_the_device_cannot_do_is_refused_and_the_queue_lives_on),
 		TEST(an_inline_frame_is_copied_during_the_post),

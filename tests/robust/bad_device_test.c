@@ -128,6 +128,21 @@ static void a_length_beyond_the_buffers_of_a_receive_fails_it(void **state)
 	expect_wc(client->recv_cq, 1, IBV_WC_WR_FLUSH_ERR);
 }
 
+static void a_uc_send_cqe_counts_by_its_position_alone(void **state)
+{
+	struct endpoint *client = connect_pair(.type = IBV_QPT_UC);
+	uint32_t id = id_of(client, STANDIN_REQUESTER_SQ);
+	struct ibv_wc wc;
+
+	post_send(client);
+	inject(client, id, true, CQE_UC_SENT, UNIT_BYTES, 0);
+	expect_ignored(client);
+	/* The bits below the position are reserved. */
+	inject(client, id, true, CQE_UC_SENT, UNIT_BYTES - 1, 0);
+	assert_int_equal(ibv_poll_cq(client->send_cq, 1, &wc), 1);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+}
+
 /* Seven more is one less, which is how a slot looks before the device has written it. */
 static void wrong_owner_bits_are_an_overrun_or_no_cqe_at_all(void **state)
 {
@@ -193,6 +208,7 @@ int main(int argc, char **argv)
 		TEST(a_psn_that_was_not_sent_or_not_acknowledged_completes_nothing),
 		TEST(an_error_at_an_impossible_psn_clears_no_request),
 		TEST(a_length_beyond_the_buffers_of_a_receive_fails_it),
+		TEST(a_uc_send_cqe_counts_by_its_position_alone),
 		TEST(wrong_owner_bits_are_an_overrun_or_no_cqe_at_all),
 		TEST(a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe),
 		TEST(no_qp_returns_to_rts_once_the_device_is_gone),

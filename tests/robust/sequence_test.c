@@ -7,11 +7,14 @@
  */
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/time.h>
 
 #include "device/settings.h"
 #include "reference/world.h"
 
 #define ACTIONS_PER_EPISODE 2500
+/* Of processor time, hundreds of times what one needs: SIGPROF ends an endless loop. */
+#define SECONDS_PER_EPISODE 20
 
 static uint64_t first_seed, episodes;
 
@@ -154,6 +157,7 @@ static uint64_t run_episode(uint64_t seed)
 
 	/* Printed first, since a crash or a hang leaves no chance to. */
 	print_message("Seed %" PRIu64 ":", seed);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = SECONDS_PER_EPISODE }, NULL);
 	seed *= 0x9e3779b97f4a7c15u;
 	choose_machine(&seed);
 	world = choose_world(&seed);

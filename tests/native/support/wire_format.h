@@ -11,6 +11,7 @@
 #define POSITION_MASK 0x7ffffffu /* in units */
 
 enum cqe_type {
+	CQE_UC_SENT = 1,
 	CQE_RECEIVED_SEND = 3,
 	CQE_PSN_REACHED = 7,
 	CQE_ERROR = 34,

@@ -9,7 +9,6 @@
 #define PACKETS_PER_SEND 3
 #define SEND_WQE_BYTES 64
 #define RECEIVE_BYTES 100
-#define CQE_UC_SENT 1
 #define CQE_RECEIVED_WRITE 6
 
 struct forged_cqe {
