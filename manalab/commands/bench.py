@@ -14,6 +14,7 @@ from pathlib import Path
 from .. import paths
 from ..benchmark import chart, rows
 from ..benchmark.measure import Bench, Figures
+from ..benchmark.rows import Row
 from ..steps import say
 
 TURNS = 15
@@ -24,23 +25,23 @@ TIMED = (*rows.CLASSIC, *rows.BEYOND, *rows.FLOORS)
 @dataclass
 class Results:
     bench: Bench
-    rows: Sequence[rows.Row]
+    chosen: Sequence[Row]
     nanoseconds: Figures = field(default_factory=dict)
     instructions: Figures = field(default_factory=dict)
     doorbells: Figures = field(default_factory=dict)
 
-    def time(self, row: rows.Row) -> None:
+    def time(self, row: Row) -> None:
         """In a process of its own, so that no other row has trained the branch predictor."""
-        if row in self.rows:
+        if row in self.chosen:
             figure = self.bench.nanoseconds([row], ROUNDS_PER_TURN)[row.name]
             self.nanoseconds[row.name] = min(figure, self.nanoseconds.get(row.name, figure))
 
-    def count(self, *more: rows.Row) -> None:
-        profiles = self.bench.profiles([*self.rows, *more])
+    def count(self, *more: Row) -> None:
+        profiles = self.bench.profiles([*self.chosen, *more])
         self.instructions = {name: profile.instructions for name, profile in profiles.items()}
-        self.doorbells = self.bench.doorbells(self.rows)
+        self.doorbells = self.bench.doorbells(self.chosen)
 
-    def cells(self, row: rows.Row) -> list[str]:
+    def cells(self, row: Row) -> list[str]:
         name = row.name
         return [
             f"{self.nanoseconds[name]:.1f}",

@@ -194,19 +194,12 @@ struct ibv_qp *mana_create_qp_ex(struct ibv_context *ibv_context, struct ibv_qp_
 
 struct ibv_qp *mana_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
-	struct ibv_qp_init_attr_ex attr_ex = {
-		.qp_context = attr->qp_context,
-		.send_cq = attr->send_cq,
-		.recv_cq = attr->recv_cq,
-		.srq = attr->srq,
-		.cap = attr->cap,
-		.qp_type = attr->qp_type,
-		.sq_sig_all = attr->sq_sig_all,
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = pd,
-	};
-	struct ibv_qp *qp = mana_create_qp_ex(pd->context, &attr_ex);
+	struct ibv_qp_init_attr_ex attr_ex = { .comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd };
+	struct ibv_qp *qp;
 
+	/* The extended structure begins with the fields of the plain one. */
+	memcpy(&attr_ex, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = mana_create_qp_ex(pd->context, &attr_ex);
 	attr->cap = attr_ex.cap;
 	return qp;
 }

@@ -113,7 +113,7 @@ static int check_modify(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int m
 
 static void remember(struct ibv_qp_attr *kept, const struct ibv_qp_attr *attr, int mask)
 {
-#define KEEP(bit, field) kept->field = mask & (bit) ? attr->field : kept->field
+#define KEEP(bit, field) (kept->field = mask & (bit) ? attr->field : kept->field)
 	KEEP(IBV_QP_ACCESS_FLAGS, qp_access_flags);
 	KEEP(IBV_QP_PORT, port_num);
 	KEEP(IBV_QP_AV, ah_attr);
