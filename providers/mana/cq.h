@@ -92,6 +92,13 @@ MANA_INLINE uint32_t mana_cqe_type(const struct gdma_cqe *cqe)
 	return FIELD_GET(RDMA_CQE_TYPE, mana_cqe_word(cqe, RDMA_CQE_HEADER));
 }
 
+static inline bool mana_cqe_stops_qp(const struct gdma_cqe *cqe)
+{
+	if (mana_cqe_type(cqe) == RDMA_CQE_UC_SENT)
+		return mana_cqe_word(cqe, RDMA_CQE_HEADER) & RDMA_CQE_UC_VENDOR_ERROR;
+	return mana_cqe_type(cqe) == RDMA_CQE_ERROR;
+}
+
 /* Any other value means an overrun. */
 enum mana_cqe_age {
 	MANA_CQE_NEW = 0,

@@ -7,9 +7,7 @@ static bool is_failure(const struct gdma_cqe *cqe)
 {
 	uint32_t header = mana_cqe_word(cqe, RDMA_CQE_HEADER);
 
-	if (mana_cqe_type(cqe) == RDMA_CQE_UC_SENT)
-		return header & RDMA_CQE_UC_VENDOR_ERROR;
-	return mana_cqe_type(cqe) == RDMA_CQE_ERROR &&
+	return mana_cqe_stops_qp(cqe) &&
 	       FIELD_GET(RDMA_CQE_VENDOR_ERROR, header) != RDMA_VENDOR_STOPPED;
 }
 

@@ -83,7 +83,7 @@ static bool arm_psns_ahead(struct mana_cq *cq)
 		const struct gdma_cqe *cqe = mana_cqe_at(cq, index);
 		struct mana_qp *qp = mana_cq_find_qp(cq, mana_cqe_trailer(cqe));
 
-		if (mana_cqe_type(cqe) == RDMA_CQE_ERROR)
+		if (mana_cqe_stops_qp(cqe))
 			return false;
 		if (qp && mana_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
 		    !(mana_cqe_trailer(cqe) & GDMA_CQE_FROM_SQ) &&
@@ -96,6 +96,13 @@ static bool arm_psns_ahead(struct mana_cq *cq)
 	return true;
 }
 
+/* A CQE may have more packets to give, or say that no later send will get one. */
+static bool raw_event_is_due(const struct mana_cq *cq)
+{
+	return cq->packets_taken || (cq->raw_queue && cq->raw_queue->is_send &&
+				     is_produced(cq, load_relaxed(&cq->head)));
+}
+
 /* Whether an event is due now, because the adapter might never raise the one that is owed. */
 static bool prepare_to_arm(struct mana_cq *cq)
 {
@@ -104,7 +111,7 @@ static bool prepare_to_arm(struct mana_cq *cq)
 	/* Never wait: the holder may be this thread, inside ibv_start_poll(). */
 	if (!mana_trylock(&cq->lock))
 		return !mana_cq_is_idle(cq);
-	due = cq->ethernet ? cq->packets_taken != 0 : !arm_psns_ahead(cq) || cq->draining;
+	due = cq->ethernet ? raw_event_is_due(cq) : !arm_psns_ahead(cq) || cq->draining;
 	mana_unlock(&cq->lock);
 	return due;
 }

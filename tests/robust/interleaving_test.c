@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Races that threads seldom hit: another thread's verb, made to fall inside a kernel command. */
+/* Orders that chance seldom gives, such as another thread's verb inside a kernel command. */
 #include <dlfcn.h>
 #include <sys/ioctl.h>
 
@@ -85,11 +85,53 @@ static void an_arm_during_a_destroy_that_fails_gives_its_event(void **state)
 	assert_int_equal(take_cq_events(wq->cq), 1);
 }
 
+/* The failure is behind both arms, and the device will say nothing of the second request. */
+static void expect_a_wake_for_a_post_after_an_unpolled_failure(const struct endpoint *endpoint)
+{
+	standin_step();
+	assert_int_equal(take_cq_events(endpoint->send_cq), 1);
+	arm(endpoint->send_cq);
+	post_send(endpoint, .wr_id = 1);
+	standin_step();
+	assert_int_not_equal(take_cq_events(endpoint->send_cq), 0);
+	assert_int_not_equal(await_completion(endpoint->send_cq).status, IBV_WC_SUCCESS);
+	expect_wc(endpoint->send_cq, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void a_sleeper_wakes_on_a_uc_qp_whose_failure_is_in_an_unpolled_send_cqe(void **state)
+{
+	struct endpoint *client;
+
+	set("uc-send-error", "send-cqe");
+	standin_hold(true);
+	standin_tolerate("memory-key");
+	client = connect_pair(.type = IBV_QPT_UC);
+	arm(client->send_cq);
+	post_send(client, .offset = client->options.buffer_bytes);
+	expect_a_wake_for_a_post_after_an_unpolled_failure(client);
+}
+
+static void a_sleeper_wakes_on_a_raw_qp_whose_failure_is_unpolled(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct endpoint sender = { .buffer = port->buffer, .mr = port->mr };
+
+	standin_tolerate("memory-key");
+	sender.qp = create_raw_qp(port, 4, 1);
+	sender.send_cq = sender.qp->send_cq;
+	start_raw_qp(sender.qp);
+	arm(sender.send_cq);
+	post_send(&sender, .offset = RAW_BUFFER_BYTES);
+	expect_a_wake_for_a_post_after_an_unpolled_failure(&sender);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_poll_during_a_reset_or_destroy_that_fails_stalls_no_later_send),
 		TEST(an_arm_during_a_destroy_that_fails_gives_its_event),
+		TEST(a_sleeper_wakes_on_a_uc_qp_whose_failure_is_in_an_unpolled_send_cqe),
+		TEST(a_sleeper_wakes_on_a_raw_qp_whose_failure_is_unpolled),
 	};
 
 	return RUN(tests, argv);
