@@ -98,13 +98,15 @@ static MANA_OUTLINE int post_on_raw_qp(struct mana_qp *qp, struct ibv_recv_wr *w
 				       struct ibv_recv_wr **bad_wr)
 {
 	struct ibv_context *context = qp->pd->context;
+	/* Read once, as another thread may be changing it. */
+	bool in_reset = mana_qp_state(qp) == IBV_QPS_RESET;
 
-	if (mana_qp_state(qp) != IBV_QPS_RESET && qp->receiver.wq)
+	if (!in_reset && qp->receiver.wq)
 		return mana_post_wq_recv(qp->receiver.wq, wr, bad_wr);
 	*bad_wr = wr;
 	if (qp->kind == MANA_QP_RSS)
 		return mana_refuse(context, EINVAL, "an RSS QP receives through its WQs");
-	if (mana_qp_state(qp) == IBV_QPS_RESET)
+	if (in_reset)
 		return mana_refuse(context, EINVAL, "receives need at least INIT");
 	if (!qp->cap.max_recv_wr)
 		return ENOMEM;
