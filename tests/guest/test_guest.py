@@ -3,6 +3,11 @@
 
 import pytest
 
+PYVERBS_DEVICES = """
+from pyverbs.device import get_device_list
+print(*(device.name.decode() for device in get_device_list()))
+"""
+
 
 def test_the_kernel_is_of_the_series_asked_for(guest, kernel):
     assert guest.run("uname -r").stdout.startswith(f"{kernel}.")
@@ -18,6 +23,11 @@ def test_there_is_no_route_out(guest):
     for peer in (False, True):
         routes = guest.run("ip route show", peer=peer).stdout.splitlines()
         assert [route.split()[0] for route in routes] == ["192.0.2.0/24"]
+
+
+def test_debians_tools_are_there(guest):
+    guest.run("for tool in ibv_rc_pingpong rping rdma dpdk-testpmd; do which $tool || exit; done")
+    assert "mana_0" in guest.run(["python3", "-c", PYVERBS_DEVICES]).stdout.split()
 
 
 def test_the_chosen_libraries_answer(guest, provider, rdma_core):
