@@ -10,9 +10,8 @@ from manalab.paths import CHECKOUT
 from manalab.stack import Stack, libdir
 
 PROVIDER = CHECKOUT / "providers/mana"
-PAGES = sorted(
-    page for folder in ("providers", "selftest", "sim") for page in (CHECKOUT / folder).rglob("*.md")
-)
+FOLDERS = (PROVIDER, CHECKOUT / "selftest", CHECKOUT / "sim")
+PAGES = sorted(page for folder in FOLDERS for page in folder.rglob("*.md"))
 C_BLOCKS = {
     f"{page.stem}-{number}": block
     for page in PAGES

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# The tests here compile these by themselves. This only puts them under the warnings and the linter.
+add_library(build-test-programs OBJECT consumer.c whole_pages.c)
+target_link_libraries(build-test-programs PRIVATE mana::dv)
