@@ -83,17 +83,17 @@ static void a_cq_too_large_for_the_firmware_gives_its_memory_back(void **state)
 }
 
 /* The kernel has a few objects of its own, so fewer than the limit may be left. */
-#define expect_exhaustion(call)                             \
-	do {                                                \
-		typeof(call) newest = own(call), next;      \
-                                                            \
-		for (int made = 1; (next = call); made++) { \
-			newest = own(next);                 \
-			assert_true(made < FIRMWARE_LIMIT); \
-		}                                           \
-		expect_refusal(call, EPROTO);               \
-		destroy(newest);                            \
-		own(call);                                  \
+#define expect_exhaustion(call)                               \
+	do {                                                  \
+		typeof(call) newest = own(call), next;        \
+                                                              \
+		for (int made = 1; (next = (call)); made++) { \
+			newest = own(next);                   \
+			assert_true(made < FIRMWARE_LIMIT);   \
+		}                                             \
+		expect_refusal(call, EPROTO);                 \
+		destroy(newest);                              \
+		own(call);                                    \
 	} while (0)
 
 static void when_the_firmware_has_no_more_objects_a_destroy_makes_room(void **state)

@@ -162,7 +162,7 @@ static void a_batch_segments_by_tso_after_one_that_was_refused(void **state)
 	struct ibv_sge sge = place(port, &frame);
 	size_t headers = frame.payload_offset, payload = frame.length - headers;
 
-	for (uint16_t mss = 0; mss < payload; mss += payload / 2) {
+	for (size_t mss = 0; mss < payload; mss += payload / 2) {
 		ibv_wr_start(qp);
 		ibv_wr_send_tso(qp, frame.bytes, headers, mss);
 		ibv_wr_set_sge(qp, sge.lkey, sge.addr + headers, payload);
