@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""rdma-core's whole pyverbs suite, as Debian installs it, held against pyverbs_gaps.toml."""
+
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+GAPS = tomllib.loads((HERE / "pyverbs_gaps.toml").read_text())["gap"]
+PAGE = HERE.parents[1] / "Documentation/compatibility.md"
+# The others only skip, which takes most of the suite's time.
+MODULES_THAT_APPLY = (
+    "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd", "test_qp",
+    "test_rdmacm", "test_relaxed_ordering",
+)
+
+
+def gaps_of(test, gaps):
+    return [gap for gap in gaps if any(fnmatchcase(test, pattern) for pattern in gap["tests"])]
+
+
+def surprises(outcomes, device, gaps):
+    found = []
+    for test, outcome in outcomes.items():
+        expected = [gap[device] for gap in gaps_of(test, gaps)] or ["pass"]
+        if len(expected) > 1:
+            found.append(f"{test} has several reasons")
+        elif not re.match(expected[0], outcome):
+            found.append(f"{test}: {outcome}")
+    return found
+
+
+def run_suite(guest, *arguments):
+    command = ["python3", HERE / "programs/run_pyverbs.py", *arguments]
+    result = guest.run(command, timeout=1200)
+    assert result.provider == guest.provider
+    return dict(re.findall(r"(?m)^outcome (\S+) (.*?) *$", result.stdout))
+
+
+def run_on_both_devices(guest, *names):
+    guest.run("echo 4 >/proc/sys/vm/nr_hugepages")
+    try:
+        rnic = run_suite(guest, "--dev", "mana_0", "--gid", 1, *names)
+    finally:
+        guest.run("echo 0 >/proc/sys/vm/nr_hugepages")
+    guest.take_netdev_down(0)
+    again = [test for test in rnic if any("ethernet" in gap for gap in gaps_of(test, GAPS))]
+    ethernet = run_suite(guest, "--dev", "manae_0", *again)
+    assert list(ethernet) == again
+    return rnic, ethernet
+
+
+def check_counts_on_page(label, rnic, ethernet):
+    counts = [list(outcomes.values()).count("pass") for outcomes in (rnic, ethernet)]
+    assert f"| {label} | {counts[0]} | {counts[1]} | {sum(counts)} of {len(rnic)} |" in (
+        PAGE.read_text()
+    )
+
+
+@pytest.mark.parametrize("outcomes, surprised", [
+    ({"other": "pass", "listed": "skip no UD"}, False),
+    ({"other": "skip no UD"}, True),
+    ({"other": "fail"}, True),
+    ({"listed": "pass"}, True),
+    ({"listed": "error no UD"}, True),
+])
+def test_only_the_listed_outcome_is_no_surprise(outcomes, surprised):
+    assert bool(surprises(outcomes, "rnic", [{"tests": ["list*"], "rnic": "skip"}])) == surprised
+
+
+def run_without_surprises(guest, *names):
+    rnic, ethernet = run_on_both_devices(guest, *names)
+    assert surprises(rnic, "rnic", GAPS) + surprises(ethernet, "ethernet", GAPS) == []
+    return rnic, ethernet
+
+
+def test_the_modules_that_apply_pass_but_for_their_listed_tests(guest):
+    rnic, _ = run_without_surprises(guest, *MODULES_THAT_APPLY)
+    assert f"| libmana | {list(rnic.values()).count('pass')} |" in PAGE.read_text()
+
+
+@pytest.mark.long
+def test_every_test_passes_or_ends_for_its_listed_reason(guest):
+    rnic, ethernet = run_without_surprises(guest)
+    check_counts_on_page("libmana", rnic, ethernet)
+    for gap in GAPS:
+        matches = [[test for test in rnic if fnmatchcase(test, each)] for each in gap["tests"]]
+        assert all(matches), f"a pattern of {gap['tests']} names no test"
+        assert f"| {len(set().union(*matches))} | {gap['reason']} |" in PAGE.read_text()
+
+
+@pytest.mark.long
+@pytest.mark.guest(provider="stock")
+def test_stock_passes_no_test_that_ours_does_not(guest):
+    rnic, ethernet = run_on_both_devices(guest)
+    for device, outcomes in (("rnic", rnic), ("ethernet", ethernet)):
+        passed = {test: outcome for test, outcome in outcomes.items() if outcome == "pass"}
+        assert surprises(passed, device, GAPS) == []
+    check_counts_on_page("Stock 56.1", rnic, ethernet)
