@@ -16,6 +16,8 @@ MODULES_THAT_APPLY = (
     "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd", "test_qp",
     "test_rdmacm", "test_relaxed_ordering",
 )
+# They draw a random mask, and libibverbs turns one with only a PD into ibv_create_qp.
+BY_CHANCE = [f"test_qp.QPTest.test_create_rc_qp_ex_{each}_attr" for each in ("no", "with")]
 
 
 def gaps_of(test, gaps):
@@ -99,4 +101,4 @@ def test_stock_passes_no_test_that_ours_does_not(guest):
     for device, outcomes in (("rnic", rnic), ("ethernet", ethernet)):
         passed = {test: outcome for test, outcome in outcomes.items() if outcome == "pass"}
         assert surprises(passed, device, GAPS) == []
-    check_counts_on_page("Stock 56.1", rnic, ethernet)
+    check_counts_on_page("Stock 56.1", rnic | dict.fromkeys(BY_CHANCE, "either"), ethernet)
