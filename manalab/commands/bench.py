@@ -17,7 +17,7 @@ from ..benchmark.measure import Bench, Figures
 from ..benchmark.rows import Row
 from ..steps import say
 
-TURNS = 15
+TURNS = 40
 ROUNDS_PER_TURN = 300
 TIMED = (*rows.CLASSIC, *rows.BEYOND, *rows.FLOORS)
 
