@@ -41,6 +41,7 @@ static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_sq *sq, struct ibv
 	uint32_t slots = sq->queue.slot_mask + 1 - (at.index & sq->queue.slot_mask);
 	uint32_t until_wrap = min(wqes, slots);
 	const struct mana_send_slot *end = at.slot + min(sq->credits, until_wrap);
+	uint32_t staged;
 
 	for (; at.slot != end && wr && is_plain(wr); wr = wr->next) {
 		struct mana_payload payload = { wr->sg_list, 1, wr->sg_list->length, 0 };
@@ -56,10 +57,11 @@ static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_sq *sq, struct ibv
 		at.position += MANA_PLAIN_WQE_BYTES;
 		at.psn += payload.psns;
 	}
-	if (at.index != sq->queue.head) {
-		sq->credits -= at.index - sq->queue.head;
-		at.index--;
-		at.position -= MANA_PLAIN_WQE_BYTES;
+	staged = at.slot - mana_sq_slot(sq, sq->queue.head);
+	if (staged) {
+		sq->credits -= staged;
+		at.index = sq->queue.head + staged - 1;
+		at.position = ring->position + (staged - 1) * MANA_PLAIN_WQE_BYTES;
 		mana_sq_advance(sq, &at, MANA_PLAIN_WQE_BYTES, 0);
 	}
 	return wr;
