@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Mistakes that a maintainer could make in providers/mana. Each replaces one piece of text."""
+"""Mistakes that a maintainer could make in providers/mana.
+
+Each replaces a piece of text that stands exactly once in its file, a path from that folder.
+"""
 
 from typing import NamedTuple
 

@@ -21,7 +21,7 @@ def count_runs(provider):
     for unit in Step("counting").output(["gcov", "--json-format", "--stdout", *notes]).splitlines():
         for file in json.loads(unit)["files"]:
             source = Path(file["file"]).resolve()
-            if source.parent == provider.sources:
+            if source.is_relative_to(provider.sources):
                 for line in file["lines"]:
                     runs[source, line["line_number"]] += line["count"]
     return runs
@@ -32,10 +32,11 @@ def test_coverage_of_the_providers_lines(tmp_path, capsys):
     provider = Substitute(tmp_path.resolve(), "address", "-DMANA_COVERAGE=ON")
     assert not provider.first_failure()
     runs = count_runs(provider)
-    assert {source for source, _ in runs} >= set(provider.sources.glob("*.c"))
+    assert {source for source, _ in runs} >= set(provider.sources.rglob("*.c"))
 
     missed = [
-        f"{source.name}:{number}: {source.read_text().splitlines()[number - 1].strip()}"
+        f"{source.relative_to(provider.sources)}:{number}: "
+        + source.read_text().splitlines()[number - 1].strip()
         for (source, number), count in sorted(runs.items())
         if not count
     ]

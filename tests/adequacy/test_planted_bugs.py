@@ -9,6 +9,8 @@ from substitute import Substitute
 
 from manalab import paths
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def sound_provider(tmp_path_factory):
@@ -21,19 +23,15 @@ def sound_provider(tmp_path_factory):
     return under
 
 
-def test_each_bug_still_has_its_one_place():
-    sources = paths.CHECKOUT / "providers/mana"
-    homeless = [bug.name for bug in BUGS if (sources / bug.file).read_text().count(bug.right) != 1]
-    assert not homeless, "the provider has changed: bring tests/adequacy/bugs.py up to date"
-
-
-@pytest.mark.long
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_planted(bug, sound_provider, capsys):
+    original = paths.CHECKOUT / "providers/mana" / bug.file
+    sound = original.read_text() if original.exists() else ""
+    assert sound.count(bug.right) == 1, f"{bug.file} has changed: bring bugs.py up to date"
+
     provider, failure = sound_provider(bug.sanitizer)
     assert not failure, "a test fails with no bug planted"
     source = provider.sources / bug.file
-    sound = source.read_text()
     source.write_text(sound.replace(bug.right, bug.wrong))
     try:
         failure = provider.first_failure()
