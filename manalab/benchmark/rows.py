@@ -8,26 +8,25 @@ from dataclasses import dataclass
 class Row:
     name: str
     title: str
-    target: float | None = None  # how many times as fast as stock
 
 
 CLASSIC = (
-    Row("write", "Post WRITE", 2.5),
-    Row("send", "Post SEND", 2.5),
-    Row("read", "Post READ", 3),
-    Row("write-32", "Post WRITE, chain of 32", 4.5),
-    Row("read-32", "Post READ, chain of 32", 4),
-    Row("recv", "Post receive", 2),
-    Row("recv-32", "Post receive, chain of 32", 4),
-    Row("empty", "Poll an empty CQ", 4),
-    Row("empty-64qp", "Poll an empty CQ, 64 QPs", 4),
-    Row("acked", "Poll sends, one ACK for all, batch 1", 2),
-    Row("acked-16", "Poll sends, one ACK for all, batch 16", 3.5),
-    Row("each", "Poll sends, a CQE each, batch 1", 1.5),
-    Row("each-16", "Poll sends, a CQE each, batch 16", 3),
-    Row("received", "Poll receives, batch 1", 1.5),
-    Row("received-16", "Poll receives, batch 16", 4),
-    Row("received-16-64qp", "Poll receives, batch 16, 64 QPs", 4),
+    Row("write", "Post WRITE"),
+    Row("send", "Post SEND"),
+    Row("read", "Post READ"),
+    Row("write-32", "Post WRITE, chain of 32"),
+    Row("read-32", "Post READ, chain of 32"),
+    Row("recv", "Post receive"),
+    Row("recv-32", "Post receive, chain of 32"),
+    Row("empty", "Poll an empty CQ"),
+    Row("empty-64qp", "Poll an empty CQ, 64 QPs"),
+    Row("acked", "Poll sends, one ACK for all, batch 1"),
+    Row("acked-16", "Poll sends, one ACK for all, batch 16"),
+    Row("each", "Poll sends, a CQE each, batch 1"),
+    Row("each-16", "Poll sends, a CQE each, batch 16"),
+    Row("received", "Poll receives, batch 1"),
+    Row("received-16", "Poll receives, batch 16"),
+    Row("received-16-64qp", "Poll receives, batch 16, 64 QPs"),
 )
 BEYOND = (
     Row("ex-write", "ibv_wr_*: WRITE"),

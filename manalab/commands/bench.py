@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Measure what posting and polling cost, beside stock 65.0.
 
-It runs on this machine, over the in-process model, and prints Markdown tables. A missed target is
-marked, and is no failure: times depend on the machine. Documentation/performance.md has the method.
+It runs on this machine, over the in-process model, and prints Markdown tables.
+Documentation/performance.md has the method.
 """
 
 import argparse
@@ -70,10 +70,9 @@ def _print_comparison(ours: Results, stock: Results) -> None:
     body, ratios = [], []
     for row in rows.CLASSIC:
         ratios.append(stock.nanoseconds[row.name] / ours.nanoseconds[row.name])
-        target = f"{row.target:g}" + (" missed" if ratios[-1] < (row.target or 0) else "")
-        body.append([row.title, *ours.cells(row), *stock.cells(row), f"{ratios[-1]:.2f}", target])
+        body.append([row.title, *ours.cells(row), *stock.cells(row), f"{ratios[-1]:.2f}"])
     head = ["ns", "Instr.", "Doorbells"]
-    _print_table(["Per work request", *head, "Stock ns", *head[1:], "Ratio", "Target"], body)
+    _print_table(["Per work request", *head, "Stock ns", *head[1:], "Ratio"], body)
     print(f"Geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}\n")
     beyond = [[row.title, *ours.cells(row)] for row in rows.BEYOND]
     floors = [[row.title, *ours.cells(row)[:2], ""] for row in rows.FLOORS]
