@@ -160,7 +160,9 @@ static void probe_rnic(struct adapter *adapter, unsigned int index)
 
 	*device = (struct device){ .adapter = adapter, .exists = true, .is_rnic = true };
 	snprintf(device->name, sizeof(device->name), "mana_%u", index);
-	device->ports = machine.is_6_12 || caps.features & FEATURE_ALL_PORTS ? ADAPTER_PORTS : 1;
+	device->ports = !kernel_has(HAS_ETHERNET_DEVICE) || caps.features & FEATURE_ALL_PORTS
+				? ADAPTER_PORTS
+				: 1;
 	device->limits = (struct limits){
 		.qps = caps.qps,
 		.cqs = caps.cqs,
@@ -170,11 +172,13 @@ static void probe_rnic(struct adapter *adapter, unsigned int index)
 			     caps.requester_rq_bytes / MAX_RECV_WQE_BYTES),
 		.send_sge = caps.send_sge,
 		.recv_sge = caps.recv_sge,
-		.inbound_reads = caps.inbound_reads,
-		.outbound_reads = caps.outbound_reads,
 	};
+	if (kernel_has(HAS_READ_LIMITS)) {
+		device->limits.inbound_reads = caps.inbound_reads;
+		device->limits.outbound_reads = caps.outbound_reads;
+	}
 
-	if (!machine.is_6_12 && caps.features & FEATURE_HAS_ERROR_CQES)
+	if (kernel_has(HAS_ERROR_CQES) && caps.features & FEATURE_HAS_ERROR_CQES)
 		create.features = FEATURE_WANTS_ERROR_CQES;
 	must_succeed(FIRMWARE_ASK(adapter, RNIC_CREATE, 2, create, adapter->rnic_handle),
 		     "start the RNIC");
@@ -198,7 +202,7 @@ static void probe_ethernet(struct adapter *adapter, unsigned int index)
 			     "describe a port");
 		adapter->ports[i].handle = vport.handle;
 	}
-	if (machine.is_6_12)
+	if (!kernel_has(HAS_ETHERNET_DEVICE))
 		return;
 
 	must_succeed(firmware_call(adapter, QUERY_MAX_RESOURCES, 1, NULL, 0, &most, sizeof(most)),

@@ -11,7 +11,6 @@ struct handler {
 	int (*handle)(struct command *command);
 	uint32_t code;
 	bool has_payload;
-	bool needs_7_3;
 };
 
 /* Commands of the older ABI, which libibverbs sends inside an ioctl. */
@@ -20,7 +19,7 @@ static const struct handler writes[] = {
 	{ query_device, .code = EXTENDED(QUERY_DEVICE) },
 	{ alloc_pd, .code = IB_USER_VERBS_CMD_ALLOC_PD, .has_payload = true },
 	{ reg_mr, .code = IB_USER_VERBS_CMD_REG_MR },
-	{ alloc_mw, .code = IB_USER_VERBS_CMD_ALLOC_MW, .needs_7_3 = true },
+	{ alloc_mw, .code = IB_USER_VERBS_CMD_ALLOC_MW },
 	{ create_channel, .code = IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL },
 	{ modify_qp, .code = IB_USER_VERBS_CMD_MODIFY_QP },
 	{ modify_qp, .code = EXTENDED(MODIFY_QP) },
@@ -34,8 +33,8 @@ static const struct handler methods[] = {
 	{ query_gid_entry, .code = METHOD(DEVICE, QUERY_GID_ENTRY) },
 	{ query_gid_table, .code = METHOD(DEVICE, QUERY_GID_TABLE) },
 	{ reg_dmabuf_mr, .code = METHOD(MR, REG_DMABUF_MR) },
-	{ alloc_dm, .code = METHOD(DM, DM_ALLOC), .needs_7_3 = true },
-	{ reg_dm_mr, .code = METHOD(MR, DM_MR_REG), .needs_7_3 = true },
+	{ alloc_dm, .code = METHOD(DM, DM_ALLOC) },
+	{ reg_dm_mr, .code = METHOD(MR, DM_MR_REG) },
 	{ create_cq, .code = METHOD(CQ, CQ_CREATE), .has_payload = true },
 	{ create_qp, .code = METHOD(QP, QP_CREATE), .has_payload = true },
 	{ create_wq, .code = METHOD(WQ, WQ_CREATE), .has_payload = true },
@@ -128,6 +127,16 @@ void attr_write(struct command *command, uint16_t id, const void *from, size_t s
 	write_output(find_attr(command, id), from, size, true);
 }
 
+/* Linux became strict about the payloads of queues first, and then about all the others. */
+static bool is_strict(const struct command *command)
+{
+	uint16_t object = command->header->object_id;
+	bool is_queue = object == UVERBS_OBJECT_CQ || object == UVERBS_OBJECT_QP ||
+			object == UVERBS_OBJECT_WQ;
+
+	return kernel_has(HAS_STRICT_REQUESTS) || (is_queue && kernel_has(HAS_STRICT_QUEUES));
+}
+
 int payload_read(const struct command *command, void *to, size_t size, size_t least)
 {
 	const struct ib_uverbs_attr *attr = find_attr(command, UVERBS_ATTR_UHW_IN);
@@ -135,7 +144,7 @@ int payload_read(const struct command *command, void *to, size_t size, size_t le
 
 	if (length < least)
 		return EINVAL;
-	for (size_t i = size; i < length && !machine.is_6_12; i++)
+	for (size_t i = size; i < length && is_strict(command); i++)
 		if (input_bytes(attr)[i])
 			return EOPNOTSUPP;
 	if (size)
@@ -145,7 +154,7 @@ int payload_read(const struct command *command, void *to, size_t size, size_t le
 
 void payload_write(struct command *command, const void *from, size_t size)
 {
-	write_output(find_attr(command, UVERBS_ATTR_UHW_OUT), from, size, !machine.is_6_12);
+	write_output(find_attr(command, UVERBS_ATTR_UHW_OUT), from, size, is_strict(command));
 }
 
 void *command_create(struct command *command, enum object_kind kind, size_t size,
@@ -172,7 +181,7 @@ static int destroy(struct command *command, enum object_kind kind)
 static const struct handler *find_handler(const struct handler *table, size_t count, uint32_t code)
 {
 	for (size_t i = 0; i < count; i++)
-		if (table[i].code == code && !(table[i].needs_7_3 && machine.is_6_12))
+		if (table[i].code == code)
 			return &table[i];
 	return NULL;
 }

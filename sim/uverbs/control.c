@@ -5,6 +5,7 @@
 #include "object.h"
 
 #define CQE_FROM_SQ (1u << 24)
+#define CQE_QUEUE_ID 0xffffff
 
 static struct adapter *adapter_at(unsigned int index)
 {
@@ -49,6 +50,18 @@ struct standin_queue standin_cq_queue(struct ibv_cq *verbs)
 	return describe_and_leave(&cq->queue);
 }
 
+struct standin_queue standin_qp_cq_queue(struct ibv_qp *verbs, bool send_side)
+{
+	static const struct queue none;
+	const struct qp *qp;
+	const struct cq *cq;
+
+	machine_enter();
+	qp = object_of(verbs->context, OBJECT_QP, verbs->handle);
+	cq = send_side ? qp->send_cq : qp->recv_cq;
+	return describe_and_leave(cq ? &cq->queue : &none);
+}
+
 struct standin_queue standin_wq_queue(struct ibv_wq *verbs)
 {
 	const struct wq *wq;
@@ -56,6 +69,34 @@ struct standin_queue standin_wq_queue(struct ibv_wq *verbs)
 	machine_enter();
 	wq = object_of(verbs->context, OBJECT_WQ, verbs->handle);
 	return describe_and_leave(&wq->queue);
+}
+
+/* The CQ that the device would use for this queue of the QP. NULL if the QP has no such queue. */
+static const struct cq *cq_of_queue(const struct qp *qp, uint32_t queue_id, bool is_sq)
+{
+	for (enum standin_queue_kind kind = 0; kind < STANDIN_QUEUE_KINDS; kind++) {
+		bool is_rq = kind == STANDIN_REQUESTER_RQ || kind == STANDIN_RESPONDER_RQ;
+		bool is_responder = kind == STANDIN_RESPONDER_SQ || kind == STANDIN_RESPONDER_RQ;
+
+		if (qp->queues[kind].size && qp->queues[kind].id == queue_id && is_rq != is_sq)
+			return is_responder ? qp->recv_cq : qp->send_cq;
+	}
+	return NULL;
+}
+
+/* The rings of one ibv_cq are the kernel's CQs that have the same user handle. */
+static const struct cq *ring_for_queue(const struct cq *own, uint32_t queue_id, bool is_sq)
+{
+	const struct context *context = own->object.context;
+
+	for (uint32_t handle = 0; handle < context->handles; handle++) {
+		const struct qp *qp = uobject_find(context, OBJECT_QP, handle);
+		const struct cq *cq = qp ? cq_of_queue(qp, queue_id, is_sq) : NULL;
+
+		if (cq && cq->object.events.user_handle == own->object.events.user_handle)
+			return cq;
+	}
+	return own;
 }
 
 void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
@@ -68,7 +109,8 @@ void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
 	put_le32(cqe + 4 * STANDIN_CQE_WORDS, queue_id | (from_sq ? CQE_FROM_SQ : 0));
 
 	machine_enter();
-	cq = object_of(verbs->context, OBJECT_CQ, verbs->handle);
+	cq = ring_for_queue(object_of(verbs->context, OBJECT_CQ, verbs->handle),
+			    queue_id & CQE_QUEUE_ID, from_sq);
 	if (!model_inject_cqe(cq->object.context->adapter->model, cq->queue.id, cqe))
 		machine_die("the device has no such CQ: id %#x", cq->queue.id);
 	machine_leave();

@@ -38,8 +38,11 @@ static int create_rnic_cq(struct command *command, struct cq *cq)
 		uint64_t handle;
 		uint32_t id, reserved;
 	} response;
-	int error = FIRMWARE_ASK(adapter, RNIC_CREATE_CQ, 1, request, response);
+	int error;
 
+	if (!command->device->is_rnic)
+		return EINVAL;
+	error = FIRMWARE_ASK(adapter, RNIC_CREATE_CQ, 1, request, response);
 	if (error)
 		return error;
 	cq->object.device_handle = response.handle;
@@ -72,19 +75,19 @@ int create_cq(struct command *command)
 	error = payload_read(command, &payload, sizeof(payload), sizeof(payload.address));
 	if (error)
 		return error;
-	if (!machine.is_6_12 && payload.flags & ~PAYLOAD_RNIC_CQ)
+	if (kernel_has(HAS_STRICT_REQUESTS) && payload.flags & ~PAYLOAD_RNIC_CQ)
 		return EOPNOTSUPP;
 
-	is_rnic = machine.is_6_12 ? payload.flags & PAYLOAD_RNIC_CQ : command->device->is_rnic;
+	is_rnic = kernel_has(HAS_CQ_KIND_BY_DEVICE) ? command->device->is_rnic
+						    : payload.flags & PAYLOAD_RNIC_CQ;
 	if ((!is_rnic && entries > command->device->limits.qp_wr) ||
-	    (!machine.is_6_12 && entries > UINT32_MAX / MODEL_CQE_BYTES))
+	    (kernel_has(HAS_CQ_SIZE_CHECK) && entries > UINT32_MAX / MODEL_CQE_BYTES))
 		return EINVAL;
 
 	cq = command_create(command, OBJECT_CQ, sizeof(*cq), release_cq);
 	cq->object.events.user_handle = attr_number(command, UVERBS_ATTR_CREATE_CQ_USER_HANDLE);
 	cq->object.events.file = event_file_get(channel);
-	error = queue_create(command->adapter, &cq->queue, payload.address,
-			     entries * MODEL_CQE_BYTES);
+	error = queue_create(&cq->object, &cq->queue, payload.address, entries * MODEL_CQE_BYTES);
 	if (!error && is_rnic)
 		error = create_rnic_cq(command, cq);
 	if (error)

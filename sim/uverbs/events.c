@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <rdma/ib_user_verbs.h>
@@ -18,6 +19,12 @@ struct event_file {
 	unsigned int references;
 	/* Both ends of the pipe, with a non-blocking mode that the program cannot change. */
 	int fd;
+	/*
+	 * Who raised the newest events, oldest first; the unread ones are the last. An event itself
+	 * does not tell, as several sources may have one user handle.
+	 */
+	struct event_source **senders;
+	size_t sender_count, sender_capacity;
 };
 
 struct event_file *event_file_create(int *fd)
@@ -56,6 +63,7 @@ void event_file_put(struct event_file *file)
 		return;
 	if (file->fd >= 0)
 		close(file->fd);
+	free(file->senders);
 	free(file);
 }
 
@@ -114,11 +122,37 @@ struct event_source *event_source_find(void **tree, uint32_t id)
 	return listed ? *listed : NULL;
 }
 
+/* Forgets the senders of events that were read, and leaves room for more. */
+static void renew_senders(struct event_file *file, size_t event_size)
+{
+	int unread_bytes = 0;
+	size_t unread;
+
+	ioctl(file->fd, FIONREAD, &unread_bytes);
+	unread = unread_bytes / event_size;
+	if (unread)
+		memmove(file->senders, file->senders + file->sender_count - unread,
+			unread * sizeof(void *));
+	file->sender_count = unread;
+	file->sender_capacity = 2 * unread + 64;
+	file->senders = reallocarray(file->senders, file->sender_capacity, sizeof(void *));
+	if (!file->senders)
+		machine_die("out of memory");
+}
+
 static void raise_event(struct event_source *source, const void *event, size_t size)
 {
+	struct event_file *file = source->file;
+
+	if (!file)
+		return;
 	source->event_size = size;
-	if (source->file && append(source->file, event, size))
+	if (file->sender_count == file->sender_capacity)
+		renew_senders(file, size);
+	if (append(file, event, size)) {
+		file->senders[file->sender_count++] = source;
 		source->raised++;
+	}
 }
 
 void event_source_raise_completion(struct event_source *source)
@@ -136,21 +170,27 @@ void event_source_raise_async(struct event_source *source, enum ibv_event_type t
 	raise_event(source, &event, sizeof(event));
 }
 
-/* Both kinds of event start with the handle. One read takes all, so a reader sees no half. */
+/* One read takes all, so a reader sees no half. The events of other sources are then put back. */
 static void withdraw_unread(struct event_source *source)
 {
-	size_t capacity = fcntl(source->file->fd, F_GETPIPE_SZ);
+	struct event_file *file = source->file;
+	size_t capacity = fcntl(file->fd, F_GETPIPE_SZ);
 	uint8_t *events = malloc(capacity);
+	struct event_source **senders;
 	ssize_t length;
+	size_t unread;
 
 	if (!events)
 		machine_die("out of memory");
-	length = read(source->file->fd, events, capacity);
-	for (ssize_t at = 0; at < length; at += source->event_size) {
-		if (!memcmp(events + at, &source->user_handle, sizeof(source->user_handle)))
+	length = read(file->fd, events, capacity);
+	unread = length > 0 ? length / source->event_size : 0;
+	senders = file->senders + file->sender_count - unread;
+	file->sender_count = 0;
+	for (size_t i = 0; i < unread; i++) {
+		if (senders[i] == source)
 			source->raised--;
-		else
-			append(source->file, events + at, source->event_size);
+		else if (append(file, events + i * source->event_size, source->event_size))
+			file->senders[file->sender_count++] = senders[i];
 	}
 	free(events);
 }

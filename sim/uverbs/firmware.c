@@ -2,11 +2,11 @@
 #include "firmware.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "device/bytes.h"
 #include "machine.h"
+#include "object.h"
+#include "pinning.h"
 
 #define SMALL_PAGE_SHIFT 12
 #define HUGE_PAGE_SHIFT 21
@@ -32,7 +32,8 @@ int firmware_call(struct adapter *adapter, enum firmware_code code, uint16_t ver
 
 	if (status == MODEL_STATUS_OK || status == MODEL_STATUS_MORE_PAGES)
 		return 0;
-	return status == MODEL_STATUS_UNSUPPORTED && !machine.is_6_12 ? EOPNOTSUPP : EPROTO;
+	return status == MODEL_STATUS_UNSUPPORTED && kernel_has(HAS_UNSUPPORTED_ERRNO) ? EOPNOTSUPP
+										       : EPROTO;
 }
 
 void copy_reversed(uint8_t *to, const uint8_t *from, size_t bytes)
@@ -44,23 +45,6 @@ void copy_reversed(uint8_t *to, const uint8_t *from, size_t bytes)
 uint32_t firmware_address_family(const union ibv_gid *gid)
 {
 	return gid_is_ipv4(gid) ? 1 : 2;
-}
-
-static int check_pinnable(uint64_t address, uint64_t length, bool writable)
-{
-	uint64_t page_size = sysconf(_SC_PAGESIZE);
-	void *start = (void *)(address - address % page_size);
-	size_t span = length + address % page_size;
-	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-
-	if (!length || address + length < address || address + length > -page_size)
-		return EINVAL;
-	if (msync(start, span, MS_ASYNC))
-		return EFAULT;
-	/* A host that lacks this advice refuses it for an empty range too. */
-	if (madvise(start, span, advice) && !madvise(start, 0, advice))
-		return EFAULT;
-	return 0;
 }
 
 struct page_walk {
@@ -92,7 +76,7 @@ static int add_pages(struct adapter *adapter, uint64_t region, struct page_walk 
 }
 
 int region_create(struct adapter *adapter, uint64_t address, uint64_t length, uint64_t iova,
-		  bool writable, uint64_t *region)
+		  uint64_t *region)
 {
 	bool huge = length >> HUGE_PAGE_SHIFT && !bits(address ^ iova, HUGE_PAGE_SHIFT - 1, 0);
 	struct page_walk walk = { .shift = huge ? HUGE_PAGE_SHIFT : SMALL_PAGE_SHIFT };
@@ -101,10 +85,8 @@ int region_create(struct adapter *adapter, uint64_t address, uint64_t length, ui
 		uint32_t offset, page_type, total, count;
 		uint64_t pages[PAGES_PER_COMMAND];
 	} create = { .length = length, .page_type = walk.shift - SMALL_PAGE_SHIFT };
-	int error = check_pinnable(address, length, writable);
+	int error;
 
-	if (error)
-		return error;
 	if (bits(address ^ iova, SMALL_PAGE_SHIFT - 1, 0))
 		return EINVAL;
 
@@ -132,8 +114,10 @@ void region_destroy(struct adapter *adapter, uint64_t region)
 		FIRMWARE_TELL(adapter, DESTROY_REGION, 1, region);
 }
 
-int queue_create(struct adapter *adapter, struct queue *queue, uint64_t address, uint32_t size)
+int queue_create(struct object *owner, struct queue *queue, uint64_t address, uint32_t size)
 {
+	int error = pin_buffer(owner, address, size, true);
+
 	*queue = (struct queue){ .address = address, .size = size, .id = NO_QUEUE_ID };
-	return region_create(adapter, address, size, 0, true, &queue->region);
+	return error ?: region_create(owner->context->adapter, address, size, 0, &queue->region);
 }

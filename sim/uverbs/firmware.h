@@ -54,9 +54,9 @@ int firmware_call(struct adapter *adapter, enum firmware_code code, uint16_t ver
 void copy_reversed(uint8_t *to, const uint8_t *from, size_t bytes);
 uint32_t firmware_address_family(const union ibv_gid *gid);
 
-/* Checks memory as pinning would, and describes it to the device as seen from `iova`. */
+/* Describes pinned memory to the device as seen from `iova`. */
 int region_create(struct adapter *adapter, uint64_t address, uint64_t length, uint64_t iova,
-		  bool writable, uint64_t *region);
+		  uint64_t *region);
 /* Does nothing for 0, which is what a region's holder keeps once a device object owns it. */
 void region_destroy(struct adapter *adapter, uint64_t region);
 
@@ -67,6 +67,9 @@ struct queue {
 	uint64_t region;
 };
 
-int queue_create(struct adapter *adapter, struct queue *queue, uint64_t address, uint32_t size);
+struct object;
+
+/* Pins the ring until its owner is released, and makes it a region. */
+int queue_create(struct object *owner, struct queue *queue, uint64_t address, uint32_t size);
 
 #endif

@@ -65,7 +65,10 @@ static void boot(void)
 {
 	static const struct wire_hooks hooks = { .now = wire_now, .capture = wire_capture };
 
-	machine = (struct machine){ .boots = machine.boots, .wire = wire_create(&hooks) };
+	machine = (struct machine){ .kernel = *default_kernel,
+				    .boots = machine.boots,
+				    .pinning_limit = STANDIN_UNLIMITED,
+				    .wire = wire_create(&hooks) };
 	if (!machine.wire)
 		machine_die("out of memory");
 	clock_restart();

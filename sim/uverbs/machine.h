@@ -4,11 +4,12 @@
 #define STANDIN_MACHINE_H
 
 #include "adapter.h"
+#include "kernel.h"
 #include "standin.h"
 #include "wire.h"
 
 struct machine {
-	bool is_6_12;
+	struct kernel kernel;
 	struct model_settings settings;
 	struct adapter adapters[STANDIN_ADAPTERS];
 	unsigned int boots;
@@ -20,6 +21,7 @@ struct machine {
 	uint64_t commands;
 	uint64_t failing_command;
 	int failing_error;
+	uint64_t pinned_bytes, pinning_limit;
 	unsigned int objects;
 	unsigned int abandoned_objects;
 };

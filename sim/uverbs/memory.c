@@ -6,13 +6,11 @@
 #include "command.h"
 #include "device/bytes.h"
 #include "machine.h"
+#include "pinning.h"
 
 #define PAYLOAD_SHORT_PD_NUMBER 1u
 #define FIRMWARE_SHORT_PD_NUMBER 4u
 
-#define ACCESS_ON_6_12 (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
-#define ACCESS_ON_7_3 \
-	(ACCESS_ON_6_12 | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
 #define ACCESS_WRITES                                                                  \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
 	 IBV_ACCESS_MW_BIND)
@@ -65,7 +63,7 @@ int alloc_pd(struct command *command)
 	struct pd *pd;
 	int error;
 
-	if (!machine.is_6_12 && attr_length(command, UVERBS_ATTR_UHW_IN)) {
+	if (kernel_has(HAS_PD_NUMBERS) && attr_length(command, UVERBS_ATTR_UHW_IN)) {
 		error = payload_read(command, &payload, sizeof(payload), sizeof(payload));
 		if (error)
 			return error;
@@ -81,9 +79,17 @@ int alloc_pd(struct command *command)
 	pd->object.device_handle = response.handle;
 	pd->number = response.number;
 	ATTR_WRITE(command, UVERBS_ATTR_CORE_OUT, pd->object.handle);
-	if (!machine.is_6_12)
+	if (kernel_has(HAS_PD_NUMBERS))
 		payload_write(command, &pd->number, sizeof(pd->number));
 	return 0;
+}
+
+static uint32_t known_access(void)
+{
+	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+	       (kernel_has(HAS_ATOMIC_MRS) ? IBV_ACCESS_REMOTE_ATOMIC : 0) |
+	       (kernel_has(HAS_ZERO_BASED_MRS) ? IBV_ACCESS_ZERO_BASED : 0) |
+	       (kernel_has(HAS_WINDOWS) ? IBV_ACCESS_MW_BIND : 0);
 }
 
 static int check_access(uint32_t access, int if_unknown_to_mana)
@@ -94,8 +100,7 @@ static int check_access(uint32_t access, int if_unknown_to_mana)
 	if (access & IBV_ACCESS_ON_DEMAND)
 		return EOPNOTSUPP;
 	access &= ~IB_UVERBS_ACCESS_OPTIONAL_RANGE;
-	return access & ~(machine.is_6_12 ? ACCESS_ON_6_12 : ACCESS_ON_7_3) ? if_unknown_to_mana
-									    : 0;
+	return access & ~known_access() ? if_unknown_to_mana : 0;
 }
 
 static uint32_t firmware_rights(uint32_t access)
@@ -157,8 +162,7 @@ static int register_memory(struct key *key, uint64_t address, uint64_t length, u
 
 	if (access & IBV_ACCESS_ZERO_BASED)
 		request = (struct key_request){ .type = KEY_ZERO_BASED, .start = request.rights };
-	error = region_create(adapter, address, length, iova, access & ACCESS_WRITES,
-			      &request.memory);
+	error = region_create(adapter, address, length, iova, &request.memory);
 	if (!error)
 		error = create_key(key, request);
 	if (error)
@@ -181,8 +185,11 @@ int reg_mr(struct command *command)
 		return error;
 
 	key = new_key(command, OBJECT_MR, pd);
-	error = register_memory(key, request.start, request.length, request.hca_va,
-				request.access_flags);
+	error = pin_buffer(&key->object, request.start, request.length,
+			   request.access_flags & ACCESS_WRITES);
+	if (!error)
+		error = register_memory(key, request.start, request.length, request.hca_va,
+					request.access_flags);
 	response = (struct ib_uverbs_reg_mr_resp){ key->object.handle, key->lkey, key->rkey };
 	ATTR_WRITE(command, UVERBS_ATTR_CORE_OUT, response);
 	return error;
@@ -195,7 +202,7 @@ static int map_dmabuf(struct key *key, int fd, uint64_t offset, uint64_t length)
 
 	if (fstat(fd, &file))
 		return EBADF;
-	if (offset > (uint64_t)file.st_size || length > file.st_size - offset)
+	if (!length || offset > (uint64_t)file.st_size || length > file.st_size - offset)
 		return EINVAL;
 	mapping = file_is_ours(fd)
 			  ? MAP_FAILED
@@ -216,7 +223,7 @@ int reg_dmabuf_mr(struct command *command)
 	struct key *key;
 	int error;
 
-	if (machine.is_6_12)
+	if (!kernel_has(HAS_DMABUF_MRS))
 		return EOPNOTSUPP;
 	if (!pd || access & (IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED))
 		return EINVAL;
@@ -245,6 +252,8 @@ int alloc_mw(struct command *command)
 	struct pd *pd;
 	int error;
 
+	if (!kernel_has(HAS_WINDOWS))
+		return EOPNOTSUPP;
 	ATTR_READ(command, UVERBS_ATTR_CORE_IN, request);
 	pd = uobject_find(command->context, OBJECT_PD, request.pd_handle);
 	if (!pd || (request.mw_type != IBV_MW_TYPE_1 && request.mw_type != IBV_MW_TYPE_2))
@@ -269,6 +278,11 @@ static void release_dm(void *dm)
 	destroy_in_firmware(dm, DESTROY_DM);
 }
 
+static bool has_device_memory(const struct command *command)
+{
+	return command->device->is_rnic && kernel_has(HAS_DEVICE_MEMORY);
+}
+
 int alloc_dm(struct command *command)
 {
 	struct {
@@ -280,7 +294,7 @@ int alloc_dm(struct command *command)
 	struct dm *dm;
 	int error;
 
-	if (!command->device->is_rnic)
+	if (!has_device_memory(command))
 		return EPROTONOSUPPORT;
 	error = FIRMWARE_ASK(command->adapter, ALLOCATE_DM, 1, request, handle);
 	if (error)
@@ -302,6 +316,8 @@ int reg_dm_mr(struct command *command)
 	struct key *key;
 	int error;
 
+	if (!has_device_memory(command))
+		return EPROTONOSUPPORT;
 	if (!pd || !dm || !(access & IBV_ACCESS_ZERO_BASED) || offset > dm->length ||
 	    length > dm->length - offset)
 		return EINVAL;

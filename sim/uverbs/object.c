@@ -5,6 +5,7 @@
 
 #include "device/bytes.h"
 #include "machine.h"
+#include "pinning.h"
 
 static void *or_die(void *memory)
 {
@@ -65,6 +66,7 @@ void uobject_release(struct object *object)
 	if (object->release)
 		object->release(object);
 	object->release = NULL;
+	unpin_buffers(object);
 	while (object->used_count)
 		object->used[--object->used_count]->users--;
 }

@@ -28,6 +28,7 @@ struct object {
 	uint64_t device_handle; /* the firmware's; 0 if it has none */
 	/* Gives back what the device holds, which may be only a part. Runs at most once. */
 	void (*release)(void *object);
+	uint64_t pinned_bytes;
 	struct event_source events;
 	unsigned int users;
 	struct object **used;

@@ -21,9 +21,9 @@ static int create_by_type(struct command *command, struct qp *qp,
 	case IBV_QPT_RC:
 		return qp->table ? EINVAL : create_rnic_qp(command, qp, cap);
 	case IBV_QPT_UC:
-		return qp->table || machine.is_6_12 ? EINVAL : create_rnic_qp(command, qp, cap);
+		return qp->table || !kernel_has(HAS_UC) ? EINVAL : create_rnic_qp(command, qp, cap);
 	case IBV_QPT_UD:
-		return machine.is_6_12 ? EINVAL : EOPNOTSUPP;
+		return kernel_has(HAS_GSI) ? EOPNOTSUPP : EINVAL;
 	default:
 		return EINVAL;
 	}

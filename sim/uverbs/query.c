@@ -29,7 +29,7 @@ int get_context(struct command *command)
 		return error;
 	ATTR_WRITE(command, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, vectors);
 	ATTR_WRITE(command, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, core_support);
-	if (!machine.is_6_12)
+	if (kernel_has(HAS_PD_NUMBERS))
 		payload_write(command, &features, sizeof(features));
 	return 0;
 }
@@ -51,6 +51,8 @@ int query_device(struct command *command)
 {
 	const struct device *device = command->device;
 	const struct limits *limits = &device->limits;
+	uint32_t flags = IBV_DEVICE_RC_RNR_NAK_GEN |
+			 (kernel_has(HAS_MEM_MGT_EXTENSIONS) ? IBV_DEVICE_MEM_MGT_EXTENSIONS : 0);
 	struct ib_uverbs_ex_query_device_resp response = {
 		.base = {
 			.node_guid = device_guid(device),
@@ -58,7 +60,7 @@ int query_device(struct command *command)
 			.page_size_cap = PAGES_4_KIB_TO_2_MIB,
 			.max_qp = limits->qps,
 			.max_qp_wr = limits->qp_wr,
-			.device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN,
+			.device_cap_flags = flags,
 			.max_sge = MIN(limits->send_sge, limits->recv_sge),
 			.max_sge_rd = limits->recv_sge,
 			.max_cq = limits->cqs,
@@ -74,11 +76,11 @@ int query_device(struct command *command)
 			.phys_port_cnt = device->ports,
 		},
 		.response_length = sizeof(response),
-		.device_cap_flags_ex = IBV_DEVICE_RC_RNR_NAK_GEN,
+		.device_cap_flags_ex = flags,
 		.raw_packet_caps = device->is_rnic ? 0 : IBV_RAW_PACKET_CAP_IP_CSUM,
 	};
 
-	if (!machine.is_6_12) {
+	if (kernel_has(HAS_PART_IDS)) {
 		response.base.vendor_id = MICROSOFT;
 		response.base.vendor_part_id = device->is_rnic ? PART_RNIC : PART_ETHERNET;
 	}
@@ -88,7 +90,8 @@ int query_device(struct command *command)
 
 static uint32_t gid_table_length(const struct device *device, uint64_t port)
 {
-	return device->is_rnic && (port == 1 || !machine.is_6_12) ? GID_TABLE_LENGTH : 0;
+	return device->is_rnic && (port == 1 || kernel_has(HAS_ETHERNET_DEVICE)) ? GID_TABLE_LENGTH
+										 : 0;
 }
 
 int query_port(struct command *command)
@@ -110,11 +113,11 @@ int query_port(struct command *command)
 		return EINVAL;
 	if (response.gid_tbl_len)
 		response.flags = IB_UVERBS_QPF_GRH_REQUIRED;
-	if (command->device->is_rnic && !machine.is_6_12) {
+	if (command->device->is_rnic && kernel_has(HAS_MAX_MSG_SZ))
 		response.max_msg_sz = 16 << 20;
+	if (command->device->is_rnic && kernel_has(HAS_CM_PORT))
 		response.port_cap_flags =
 			IBV_PORT_IP_BASED_GIDS | (port == 1 ? IBV_PORT_CM_SUP : 0);
-	}
 	ATTR_WRITE(command, UVERBS_ATTR_QUERY_PORT_RESP, response);
 	return 0;
 }

@@ -22,10 +22,10 @@ struct steering {
 	uint64_t table[TABLE_SLOTS];
 };
 
+/* Any port of the adapter will do, even one that the verbs device does not have. */
 static struct port *find_port(const struct command *command, uint32_t number)
 {
-	return number && number <= command->device->ports ? &command->adapter->ports[number - 1]
-							  : NULL;
+	return number && number <= ADAPTER_PORTS ? &command->adapter->ports[number - 1] : NULL;
 }
 
 static int claim_port(struct command *command, struct pd *pd, struct port *port)
@@ -37,7 +37,7 @@ static int claim_port(struct command *command, struct pd *pd, struct port *port)
 	int error = EBUSY;
 
 	if (pd->port_users) {
-		if (pd->port != port && !machine.is_6_12)
+		if (pd->port != port && kernel_has(HAS_PORT_CHECKS))
 			return EINVAL;
 		pd->port_users++;
 		return 0;
@@ -46,7 +46,7 @@ static int claim_port(struct command *command, struct pd *pd, struct port *port)
 		error = FIRMWARE_ASK(command->adapter, ETHERNET_CONFIG_TX, 1, request,
 				     pd->tx_vport_offset);
 	if (error)
-		return machine.is_6_12 ? ENODEV : error;
+		return kernel_has(HAS_PORT_CHECKS) ? error : ENODEV;
 	port->owner = pd;
 	pd->port = port;
 	pd->port_users = 1;
@@ -133,7 +133,7 @@ int create_raw_qp(struct command *command, struct qp *qp, const struct ib_uverbs
 		return error;
 
 	qp->object.release = release_raw_qp;
-	error = queue_create(command->adapter, queue, payload.address, payload.size);
+	error = queue_create(&qp->object, queue, payload.address, payload.size);
 	if (!error)
 		error = create_queue_pair(&qp->object, port, SEND_QUEUE, queue, qp->send_cq);
 	if (error)
@@ -158,10 +158,11 @@ static void release_rss_qp(void *object)
 				 .table_offset =
 					 REQUEST_HEADER_BYTES + offsetof(struct steering, table) };
 
-	FIRMWARE_TELL(adapter, ETHERNET_CONFIG_RX, 2, stop);
+	if (kernel_has(HAS_RSS_STOP))
+		FIRMWARE_TELL(adapter, ETHERNET_CONFIG_RX, 2, stop);
 	for (size_t i = 0; i < qp->table->used_count; i++)
 		destroy_queue_pair(&table_entry(qp, i)->object, RECEIVE_QUEUE);
-	if (!machine.is_6_12) {
+	if (kernel_has(HAS_PORT_CHECKS)) {
 		qp->pd->has_rss_qp = false;
 		release_port(qp->pd);
 	}
@@ -216,7 +217,7 @@ int create_rss_qp(struct command *command, struct qp *qp)
 	port = find_port(command, payload.port);
 	if (!port || response.count > TABLE_SLOTS || payload.function != HASH_TOEPLITZ)
 		return EINVAL;
-	if (!machine.is_6_12) {
+	if (kernel_has(HAS_PORT_CHECKS)) {
 		if (port->owner != qp->pd)
 			return EINVAL;
 		if (qp->pd->has_rss_qp)
@@ -278,7 +279,7 @@ int create_wq(struct command *command)
 	ATTR_WRITE(command, UVERBS_ATTR_CREATE_WQ_RESP_MAX_WR, max_wr);
 	ATTR_WRITE(command, UVERBS_ATTR_CREATE_WQ_RESP_MAX_SGE, max_sge);
 	ATTR_WRITE(command, UVERBS_ATTR_CREATE_WQ_RESP_WQ_NUM, number);
-	return queue_create(command->adapter, &wq->queue, payload.address, payload.size);
+	return queue_create(&wq->object, &wq->queue, payload.address, payload.size);
 }
 
 int create_table(struct command *command)

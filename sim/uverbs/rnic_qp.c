@@ -64,17 +64,22 @@ static int create_queues(struct command *command, struct qp *qp, const struct la
 	if (!error && qp->type == IBV_QPT_UC && get_le32(sizes + 4 * layout->user_queues))
 		return EOPNOTSUPP;
 	for (unsigned int i = 0; i < layout->user_queues && !error; i++)
-		error = queue_create(command->adapter, &qp->queues[layout->user[i]],
+		error = queue_create(&qp->object, &qp->queues[layout->user[i]],
 				     get_le64(payload + 8 * i), get_le32(sizes + 4 * i));
 	return error;
+}
+
+/* The kernel passes an Ethernet CQ on, with all ones for the handle that it lacks. */
+static uint64_t cq_handle(const struct cq *cq)
+{
+	return cq->object.device_handle ?: UINT64_MAX;
 }
 
 static int create_in_firmware(struct command *command, struct qp *qp, const struct layout *layout,
 			      const struct ib_uverbs_qp_cap *cap)
 {
 	uint64_t request[15] = { command->adapter->rnic_handle, qp->pd->object.device_handle,
-				 qp->send_cq->object.device_handle,
-				 qp->recv_cq->object.device_handle };
+				 cq_handle(qp->send_cq), cq_handle(qp->recv_cq) };
 	const uint32_t tail[6] = { command->context->doorbell_page, cap->max_send_wr,
 				   cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge };
 	struct {
@@ -136,7 +141,7 @@ struct state_request {
 	uint32_t state, path_mtu, rq_psn, sq_psn, destination_qp, max_dest_rd_atomic;
 	uint32_t retry_count, rnr_retry, min_rnr_timer, rate_limit;
 	struct path path;
-	/* Linux 6.12 stops here. */
+	/* The short form ends here. */
 	uint64_t reserved;
 	uint32_t qkey, access;
 	uint8_t timeout, max_rd_atomic, reserved_too[6];
@@ -183,7 +188,7 @@ static int resolve_path(const struct qp *qp, const struct ib_uverbs_modify_qp *a
 	path->dscp = route->traffic_class >> 2;
 	path->source_port = 0xc000 | ((qp->number ^ attr->dest_qp_num) & 0x3fff);
 	path->destination_port = ROCE_UDP_PORT;
-	path->flow_label = machine.is_6_12 ? 0 : route->flow_label;
+	path->flow_label = kernel_has(HAS_LONG_MODIFY) ? route->flow_label : 0;
 	return 0;
 }
 
@@ -195,6 +200,7 @@ int modify_qp(struct command *command)
 	struct ib_uverbs_ex_modify_qp extended;
 	const struct ib_uverbs_modify_qp *attr = &extended.base;
 	struct ib_uverbs_ex_modify_qp_resp response = { .response_length = sizeof(response) };
+	bool is_long = kernel_has(HAS_LONG_MODIFY);
 	struct state_request request;
 	struct qp *qp;
 	int error;
@@ -222,7 +228,7 @@ int modify_qp(struct command *command)
 		.retry_count = IF_MASKED(RETRY_CNT, attr->retry_cnt),
 		.rnr_retry = IF_MASKED(RNR_RETRY, attr->rnr_retry),
 		.min_rnr_timer = IF_MASKED(MIN_RNR_TIMER, attr->min_rnr_timer),
-		.rate_limit = machine.is_6_12 ? 0 : IF_MASKED(RATE_LIMIT, extended.rate_limit),
+		.rate_limit = is_long ? IF_MASKED(RATE_LIMIT, extended.rate_limit) : 0,
 		.qkey = IF_MASKED(QKEY, attr->qkey),
 		.access = IF_MASKED(ACCESS_FLAGS, attr->qp_access_flags),
 		.timeout = IF_MASKED(TIMEOUT, attr->timeout),
@@ -232,10 +238,9 @@ int modify_qp(struct command *command)
 	if (error)
 		return error;
 
-	error = firmware_call(
-		command->adapter, RNIC_SET_QP_STATE, machine.is_6_12 ? 1 : 3, &request,
-		machine.is_6_12 ? offsetof(struct state_request, reserved) : sizeof(request), NULL,
-		0);
+	error = firmware_call(command->adapter, RNIC_SET_QP_STATE, is_long ? 3 : 1, &request,
+			      is_long ? sizeof(request) : offsetof(struct state_request, reserved),
+			      NULL, 0);
 	if (error)
 		return error;
 	if (attr->attr_mask & IBV_QP_PORT)

@@ -22,13 +22,8 @@ const char *apply_setting(const char *name, const char *value)
 
 	if (is_wire_setting(name))
 		return wire_set(machine.wire, name, value);
-
-	if (!strcmp(name, "kernel")) {
-		if (strcmp(value, "7.3") != 0 && strcmp(value, "6.12") != 0)
-			return "the kernel is 7.3 or 6.12";
-		machine.is_6_12 = !strcmp(value, "6.12");
-		return NULL;
-	}
+	if (is_kernel_setting(name))
+		return kernel_set(name, value);
 
 	snprintf(assignment, sizeof(assignment), "%s=%s", name, value);
 	return model_settings_parse(&machine.settings, assignment, error, sizeof(error)) ? NULL
@@ -71,8 +66,8 @@ const char *standin_get(const char *name)
 	const char *value = NULL;
 
 	machine_enter();
-	if (!strcmp(name, "kernel")) {
-		value = machine.is_6_12 ? "6.12" : "7.3";
+	if (is_kernel_setting(name)) {
+		value = kernel_get(name);
 	} else if (index >= 0 && model_setting(index)->choices) {
 		value = model_setting(index)->choices[machine.settings.values[index]];
 	} else if (index >= 0) {

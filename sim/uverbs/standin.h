@@ -4,10 +4,11 @@
  * libmanasim-uverbs.so or name it in LD_PRELOAD: libibverbs and the provider run unmodified.
  *
  * There are two adapters on one switch. Adapter n is the verbs device mana_n, with a link-local
- * address as GID 0 and 192.0.2.(n + 1) as GID 1. On Linux 7.3 it is also manae_n, for raw Ethernet.
+ * address as GID 0 and 192.0.2.(n + 1) as GID 1. After Linux 6.12 it is also manae_n, for raw
+ * Ethernet.
  *
  * The machine starts at the first verb or call below, and reads these variables:
- *   MANASIM_KERNEL    7.3 (the default) or 6.12
+ *   MANASIM_KERNEL    7.3 (the default), 7.2, 6.17 or 6.12
  *   MANASIM_SETTINGS  "name=value" words, separated by spaces, as for standin_set()
  *   MANASIM_TOLERATE  the referee's rules that are expected to be broken, separated by commas
  * Violations are printed as they happen. A program that exits with any that it neither tolerated
@@ -39,15 +40,29 @@
 /* Settings */
 
 /*
- * Sets "kernel", or any setting of the model or of the switch. Those of the switch (loss, partition
- * and so on) act at once; the others restart the machine, so no device may be open. Returns NULL,
- * or a phrase that says what is wrong.
+ * Sets "kernel", or any setting of the model or of the switch. After "kernel", a feature of
+ * kernel.h can be added or taken away, as in a backport: "kernel-uc" is "yes" or "no". Those of the
+ * switch (loss, partition and so on) act at once; the others restart the machine, so no device may
+ * be open. Returns NULL, or a phrase that says what is wrong.
  */
 const char *standin_set(const char *name, const char *value);
-/* The value of "kernel" or of a setting of the model, valid until the next call; else NULL. */
+/* The value of a setting of the kernel or the model, valid until the next call; else NULL. */
 const char *standin_get(const char *name);
 /* Forgets every call of this interface and starts a new machine. No device may be open. */
 void standin_reset(void);
+
+/* Locked memory */
+
+#define STANDIN_UNLIMITED UINT64_MAX
+
+/*
+ * Sets RLIMIT_MEMLOCK, as it holds for a user who is not root; at first it is unlimited. Each ring
+ * and each MR counts with every page that it touches, even one that another has counted. A dma-buf
+ * does not count. A command that would pass the limit gives ENOMEM, or EPERM if the limit is 0.
+ */
+void standin_limit_locked_memory(uint64_t bytes);
+/* What counts against the limit now, on both adapters together. */
+uint64_t standin_pinned_bytes(void);
 
 /* Time */
 
@@ -109,6 +124,8 @@ struct standin_queue {
 
 struct standin_queue standin_qp_queue(struct ibv_qp *verbs, enum standin_queue_kind kind);
 struct standin_queue standin_cq_queue(struct ibv_cq *verbs);
+/* The CQ ring that a QP's sends, or its receives, complete on. One ibv_cq may have several. */
+struct standin_queue standin_qp_cq_queue(struct ibv_qp *verbs, bool send_side);
 struct standin_queue standin_wq_queue(struct ibv_wq *verbs);
 
 /* Faults */
@@ -117,7 +134,8 @@ struct standin_queue standin_wq_queue(struct ibv_wq *verbs);
 
 /*
  * Has the device append a CQE, with any event that an arm asked for. Bits 31..29 of queue_id are
- * added to the right owner bits.
+ * added to the right owner bits. If the ibv_cq has several rings and the queue's QP was created on
+ * one of them, the CQE goes there; otherwise to the ring of the ibv_cq's own handle.
  */
 void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
 			const uint32_t payload[STANDIN_CQE_WORDS]);
