@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 add_library(bench-rig OBJECT rig.c work.c)
+target_include_directories(bench-rig PUBLIC "${PROJECT_SOURCE_DIR}/selftest")
 target_link_libraries(bench-rig PUBLIC manasim-uverbs mana::verbs Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(mana-bench main.c rows.c)

@@ -43,7 +43,7 @@ static void *note(void *start, size_t bytes, bool readable, const void *caller)
 	     !strstr(library.dli_fname, "/libibverbs.")))
 		return start;
 	while (block->start)
-		require(++block != blocks + MAX_BLOCKS, "noting a block");
+		stop_unless(++block != blocks + MAX_BLOCKS, "noting a block");
 	*block = (struct block){ start, bytes, readable };
 	return start;
 }
@@ -118,13 +118,13 @@ static size_t find_changed_lines(struct rig *rig, uintptr_t *lines)
 
 			if (before[i][at] != blocks[i].start[at] &&
 			    (!count || lines[count - 1] != line)) {
-				require(count < MAX_LINES, "listing lines");
+				stop_unless(count < MAX_LINES, "listing lines");
 				lines[count++] = line;
 			}
 		}
 		free(before[i]);
 	}
-	require(count, "seeing the traffic");
+	stop_unless(count, "seeing the traffic");
 	return count;
 }
 
@@ -147,7 +147,7 @@ static void exchange_while_locked(struct rig *locked, struct rig *other)
 	rig_deal(locked, IBV_WR_SEND, 1);
 	post_receives(locked, 1);
 	rig_deliver(locked);
-	require(!ibv_start_poll(locked->cq_ex, &(struct ibv_poll_cq_attr){}), "locking a CQ");
+	stop_unless(!ibv_start_poll(locked->cq_ex, &(struct ibv_poll_cq_attr){}), "locking a CQ");
 	ibv_wr_start(locked->endpoints->ex);
 	exchange(other);
 	ibv_wr_abort(locked->endpoints->ex);
@@ -170,12 +170,12 @@ int main(void)
 	shape.context = open_device("mana_0");
 	printf("context-bytes %zu\n", bytes_held());
 
-	require(rig_open(&one, shape) && rig_open(&other, shape), "creating QPs");
+	stop_unless(rig_open(&one, shape) && rig_open(&other, shape), "creating QPs");
 	printf("shared-lines %zu\n", count_shared_lines(&one, &other));
 
 	before = bytes_held();
-	qp = create_qp(&one, DEPTH);
-	require(qp, "creating a QP");
+	qp = rig_create_qp(&one, DEPTH);
+	stop_unless(qp, "creating a QP");
 	printf("qp-bytes %zu\n", bytes_held() - before);
 
 	watching = false;

@@ -93,8 +93,8 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 		figure = meter(row, rig);
 
 	for (uint64_t i = 0; i < ROUND; i++)
-		require(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
-			"a request");
+		stop_unless(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
+			    "a request");
 	return figure;
 }
 
@@ -119,7 +119,7 @@ static void print_provider(void)
 	struct ibv_context *context = open_device("mana_0");
 	Dl_info library;
 
-	require(dladdr((void *)context->ops.post_send, &library), "finding the provider");
+	stop_unless(dladdr((void *)context->ops.post_send, &library), "finding the provider");
 	puts(library.dli_fname);
 	ibv_close_device(context);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/qp_states.h"
 #include "rig.h"
 #include "uverbs/standin.h"
 
@@ -18,7 +19,7 @@ enum {
 
 static char message[MESSAGE_BYTES];
 
-void require(bool ok, const char *what)
+void stop_unless(bool ok, const char *what)
 {
 	if (ok)
 		return;
@@ -31,52 +32,33 @@ struct ibv_context *open_device(const char *name)
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_context *context = NULL;
 
-	require(devices, "listing devices");
+	stop_unless(devices, "listing devices");
 	for (struct ibv_device **device = devices; *device; device++)
 		if (!strcmp(ibv_get_device_name(*device), name))
 			context = ibv_open_device(*device);
 	ibv_free_device_list(devices);
-	require(context, "opening the device");
+	stop_unless(context, "opening the device");
 	return context;
 }
 
-static bool connect_raw(struct ibv_qp *qp)
+/* An RC QP is connected to itself. */
+static bool start_qp(struct ibv_qp *qp)
 {
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
-	int err = ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PORT);
+	struct qp_path path = {
+		.port = 1,
+		.gid_index = 1,
+		.peer_qp_num = qp->qp_num,
+		.mtu = IBV_MTU_1024,
+		.reads_out = 1,
+		.reads_in = 1,
+	};
 
-	while (!err && attr.qp_state++ != IBV_QPS_RTS)
-		err = ibv_modify_qp(qp, &attr, IBV_QP_STATE);
-	return !err;
+	if (qp->qp_type == IBV_QPT_RC && ibv_query_gid(qp->context, 1, 1, &path.peer_gid))
+		return false;
+	return !try_start_qp(qp, &path);
 }
 
-static bool connect_to_itself(struct ibv_qp *qp)
-{
-	static const int masks[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
-	struct ibv_qp_attr attr = {
-		.port_num = 1,
-		.path_mtu = IBV_MTU_1024,
-		.dest_qp_num = qp->qp_num,
-		.max_rd_atomic = 1,
-		.max_dest_rd_atomic = 1,
-		.ah_attr = { .is_global = 1,
-			     .port_num = 1,
-			     .grh = { .sgid_index = 1, .hop_limit = 1 } },
-	};
-	int err = ibv_query_gid(qp->context, 1, 1, &attr.ah_attr.grh.dgid);
-
-	while (!err && attr.qp_state++ != IBV_QPS_RTS)
-		err = ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]);
-	return !err;
-}
-
-struct ibv_qp *create_qp(struct rig *rig, uint32_t depth)
+struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 {
 	const struct shape *shape = &rig->shape;
 	struct ibv_qp_init_attr_ex attr = {
@@ -98,12 +80,12 @@ struct ibv_qp *create_qp(struct rig *rig, uint32_t depth)
 	return ibv_create_qp_ex(rig->context, &attr);
 }
 
-static bool open_endpoint(struct rig *rig, struct endpoint *end)
+static bool open_qp(struct rig *rig, struct rig_qp *end)
 {
-	end->qp = create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
+	end->qp = rig_create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
 	if (!end->qp)
 		return false;
-	require(rig->shape.raw ? connect_raw(end->qp) : connect_to_itself(end->qp), "connecting");
+	stop_unless(start_qp(end->qp), "connecting");
 	end->ex = rig->shape.extended ? ibv_qp_to_qp_ex(end->qp) : NULL;
 	end->sq_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_SQ).id;
 	end->reads_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_RQ).id;
@@ -125,10 +107,10 @@ static void open_raw_receiver(struct rig *rig)
 
 	wq.cq = rig->recv_cq = ibv_create_cq(rig->context, DEPTH, NULL, NULL, 0);
 	rig->wq = ibv_create_wq(rig->context, &wq);
-	require(rig->wq, "creating a WQ");
+	stop_unless(rig->wq, "creating a WQ");
 	rss.rwq_ind_tbl = rig->table = ibv_create_rwq_ind_table(rig->context, &table);
 	rig->rss = ibv_create_qp_ex(rig->context, &rss);
-	require(rig->rss, "creating an RSS QP");
+	stop_unless(rig->rss, "creating an RSS QP");
 	rig->endpoints->rq_id = standin_wq_queue(rig->wq).id;
 }
 
@@ -165,15 +147,15 @@ bool rig_open(struct rig *rig, struct shape shape)
 	standin_trap_doorbells(rig->context, false);
 	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
 	rig->domain = rig->pd = ibv_alloc_pd(rig->context);
-	require(rig->endpoints && rig->pd, "allocating a PD");
+	stop_unless(rig->endpoints && rig->pd, "allocating a PD");
 	rig->mr = ibv_reg_mr(rig->pd, message, sizeof(message), IBV_ACCESS_LOCAL_WRITE);
-	require(rig->mr, "registering memory");
+	stop_unless(rig->mr, "registering memory");
 	rig->sge = (struct ibv_sge){ (uintptr_t)message, sizeof(message), rig->mr->lkey };
 
 	if (!open_cq(rig))
 		return false;
 	for (int i = 0; i < shape.qps; i++)
-		if (!open_endpoint(rig, &rig->endpoints[i]))
+		if (!open_qp(rig, &rig->endpoints[i]))
 			return false;
 	if (shape.raw)
 		open_raw_receiver(rig);
@@ -196,7 +178,7 @@ void rig_close(struct rig *rig)
 	err |= ibv_dereg_mr(rig->mr) || ibv_dealloc_pd(rig->pd);
 	if (!rig->shape.context)
 		err |= ibv_close_device(rig->context);
-	require(!err, "closing");
+	stop_unless(!err, "closing");
 	free(rig->endpoints);
 }
 
@@ -233,7 +215,7 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 void rig_acknowledge(struct rig *rig, bool one_cqe_each)
 {
 	for (int i = 0; i < ROUND; i++) {
-		struct endpoint *end = rig->turn[i];
+		struct rig_qp *end = rig->turn[i];
 		uint32_t psn = end->sends_done++;
 		uint32_t sent[STANDIN_CQE_WORDS] = { CQE_ETHERNET_SENT };
 		uint32_t acked[STANDIN_CQE_WORDS] = { CQE_PSN_REACHED, 0, psn & 0xffffff };
@@ -248,7 +230,7 @@ void rig_acknowledge(struct rig *rig, bool one_cqe_each)
 void rig_deliver(struct rig *rig)
 {
 	for (int i = 0; i < ROUND; i++) {
-		struct endpoint *end = rig->turn[i];
+		struct rig_qp *end = rig->turn[i];
 		uint32_t position = end->receives_done++ * RECEIVE_WQE_BYTES;
 		uint32_t rdma[STANDIN_CQE_WORDS] = { CQE_RECEIVED, MESSAGE_BYTES, 0, 0, position };
 		uint32_t raw[STANDIN_CQE_WORDS] = { CQE_ETHERNET_RECEIVED, 0, MESSAGE_BYTES };

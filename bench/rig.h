@@ -25,7 +25,7 @@ struct shape {
 	struct ibv_context *context; /* to share; NULL opens one */
 };
 
-struct endpoint {
+struct rig_qp {
 	struct ibv_qp *qp;
 	struct ibv_qp_ex *ex;
 	uint32_t sq_id, reads_id, rq_id;
@@ -40,8 +40,8 @@ struct rig {
 	struct ibv_mr *mr;
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *cq_ex;
-	struct endpoint *endpoints;
-	struct endpoint *turn[ROUND]; /* whose each request of this round is */
+	struct rig_qp *endpoints;
+	struct rig_qp *turn[ROUND]; /* whose each request of this round is */
 	int next_turn;
 
 	/* Raw receives have a queue and a CQ of their own. */
@@ -58,10 +58,10 @@ struct rig {
 };
 
 /* Ends the program unless `ok`: a figure for work that failed would be worse than none. */
-void require(bool ok, const char *what);
+void stop_unless(bool ok, const char *what);
 
 struct ibv_context *open_device(const char *name);
-struct ibv_qp *create_qp(struct rig *rig, uint32_t depth);
+struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth);
 /* Returns false if the provider lacks what the shape needs. */
 bool rig_open(struct rig *rig, struct shape shape);
 void rig_close(struct rig *rig);

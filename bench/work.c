@@ -11,7 +11,7 @@ void post_sends(struct rig *rig, int batch)
 
 	for (long i = 0; i < ROUND; i += batch)
 		err |= ibv_post_send(rig->turn[i]->qp, rig->sends, &bad);
-	require(!err, "posting sends");
+	stop_unless(!err, "posting sends");
 }
 
 void post_sends_ex(struct rig *rig, int batch)
@@ -32,7 +32,7 @@ void post_sends_ex(struct rig *rig, int batch)
 		}
 		err |= ibv_wr_complete(qp);
 	}
-	require(!err, "posting sends");
+	stop_unless(!err, "posting sends");
 }
 
 void post_receives(struct rig *rig, int batch)
@@ -46,7 +46,7 @@ void post_receives(struct rig *rig, int batch)
 	else
 		for (long i = 0; i < ROUND; i += batch)
 			err |= ibv_post_recv(rig->turn[i]->qp, rig->receives, &bad);
-	require(!err, "posting receives");
+	stop_unless(!err, "posting receives");
 }
 
 static void poll_all(struct ibv_cq *cq, struct ibv_wc *completions, int batch)
@@ -55,7 +55,7 @@ static void poll_all(struct ibv_cq *cq, struct ibv_wc *completions, int batch)
 
 	for (long i = 0; i < ROUND; i += batch)
 		taken += ibv_poll_cq(cq, batch, &completions[i]);
-	require(taken == ROUND, "polling");
+	stop_unless(taken == ROUND, "polling");
 }
 
 void poll_sends(struct rig *rig, int batch)
@@ -87,7 +87,7 @@ void poll_all_ex(struct rig *rig, int batch)
 		}
 		ibv_end_poll(cq);
 	}
-	require(!err, "polling");
+	stop_unless(!err, "polling");
 }
 
 void poll_nothing(struct rig *rig, int batch)
@@ -96,7 +96,7 @@ void poll_nothing(struct rig *rig, int batch)
 
 	for (int i = 0; i < ROUND; i++)
 		taken |= ibv_poll_cq(rig->cq, batch, rig->completions);
-	require(!taken, "polling an empty CQ");
+	stop_unless(!taken, "polling an empty CQ");
 }
 
 void poll_nothing_ex(struct rig *rig, int batch)
@@ -106,7 +106,7 @@ void poll_nothing_ex(struct rig *rig, int batch)
 
 	for (int i = 0; i < ROUND; i++)
 		other |= ibv_start_poll(rig->cq_ex, &attr) ^ ENOENT;
-	require(!other, "polling an empty CQ");
+	stop_unless(!other, "polling an empty CQ");
 }
 
 /* The least that a post could be: the eight words of a WQE and a doorbell, with no check. */

@@ -2,7 +2,7 @@
 
 add_executable(mana-selftest
   main.c options.c report.c
-  harness/adapter.c harness/completion.c harness/endpoint.c harness/order.c harness/pair.c
+  harness/adapter.c harness/completion.c harness/order.c harness/pair.c harness/pair_end.c
   harness/peer.c harness/post.c harness/step.c
   probes/assumptions.c probes/cq_arming.c probes/ethernet.c probes/failures.c probes/probes.c
   probes/psn_arming.c probes/raw.c probes/rnic.c probes/trailer.c

@@ -54,7 +54,7 @@ static void open_both_ends(void)
 static void identify(const void *unused)
 {
 	if (probes_ethernet())
-		open_ethernet(&options.ethernet);
+		open_ethernet_ports(&options.ethernet);
 	else
 		open_both_ends();
 	snprintf(findings->identity.name, sizeof(findings->identity.name), "%s",
@@ -110,7 +110,7 @@ static void run_probe(const void *argument)
 	if (!probe->is_ethernet)
 		open_both_ends();
 	else if (probes_ethernet())
-		open_ethernet(&options.ethernet);
+		open_ethernet_ports(&options.ethernet);
 	else
 		skip("Ethernet probes need an idle port: see --ethernet");
 	probe->run();

@@ -16,7 +16,7 @@ def compiler_flags(root: Path) -> list[str]:
     """For any such program, so that clang-tidy needs no list of them."""
     return [
         f"--sysroot={root}", "-std=gnu11", "-O2", "-g", "-Wall", "-Wextra", "-Werror",
-        "-Wno-unused-parameter", "-march=corei7", "-pthread",
+        "-Wno-unused-parameter", "-march=corei7", "-pthread", f"-I{paths.CHECKOUT}/selftest",
         "-isystem", f"{root}/usr/include/dpdk",
         "-isystem", f"{root}/usr/include/x86_64-linux-gnu/dpdk",
         "-isystem", f"{root}/{tree.LIBRARIES}/openmpi/include",

@@ -40,13 +40,13 @@ static bool poll_extended(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 	return true;
 }
 
-bool poll_once(struct endpoint *endpoint, enum side side, struct ibv_wc *wc)
+bool poll_once(struct pair_end *end, enum side side, struct ibv_wc *wc)
 {
 	int polled;
 
-	if (endpoint->cq_ex[side])
-		return poll_extended(endpoint->cq_ex[side], wc);
-	polled = ibv_poll_cq(endpoint->cq[side], 1, wc);
+	if (end->cq_ex[side])
+		return poll_extended(end->cq_ex[side], wc);
+	polled = ibv_poll_cq(end->cq[side], 1, wc);
 	if (polled < 0 || polled > 1)
 		fail("ibv_poll_cq of one entry gave %d", polled);
 	return polled;
@@ -59,12 +59,12 @@ static void read_fatal_events_if_needed(void)
 		read_async_events(IBV_EVENT_QP_FATAL);
 }
 
-struct ibv_wc next_completion(struct endpoint *endpoint, enum side side)
+struct ibv_wc next_completion(struct pair_end *end, enum side side)
 {
 	struct wait wait = start_wait();
 	struct ibv_wc wc;
 
-	while (!poll_once(endpoint, side, &wc)) {
+	while (!poll_once(end, side, &wc)) {
 		if (!keep_waiting(&wait))
 			fail("no completion came on the %s CQ", side_names[side]);
 		read_fatal_events_if_needed();
@@ -92,7 +92,7 @@ static void check_status(const struct ibv_wc *wc, const struct expectation *want
 	     any_error ? "an error" : ibv_wc_status_str(wanted->status));
 }
 
-void check_completion(const struct endpoint *endpoint, const struct ibv_wc *wc,
+void check_completion(const struct pair_end *end, const struct ibv_wc *wc,
 		      struct expectation wanted)
 {
 	if (wc->wr_id != wanted.wr_id)
@@ -100,7 +100,7 @@ void check_completion(const struct endpoint *endpoint, const struct ibv_wc *wc,
 		     (unsigned long long)wc->wr_id, ibv_wc_status_str(wc->status),
 		     (unsigned long long)wanted.wr_id);
 	check_status(wc, &wanted);
-	check_equal(wc->qp_num, endpoint->self.qp_num);
+	check_equal(wc->qp_num, end->self.qp_num);
 	if (wc->status != IBV_WC_SUCCESS)
 		return;
 	check_equal(wc->opcode, wanted.opcode);
@@ -113,33 +113,33 @@ void check_completion(const struct endpoint *endpoint, const struct ibv_wc *wc,
 		check_equal(be32toh(wc->imm_data), wanted.immediate);
 }
 
-void await_completions(struct endpoint *endpoint, struct expectation wanted)
+void await_completions(struct pair_end *end, struct expectation wanted)
 {
 	enum side side = wanted.opcode & IBV_WC_RECV ? RECV_SIDE : SEND_SIDE;
-	uint64_t end = wanted.wr_id + (wanted.count ? wanted.count : 1);
+	uint64_t stop = wanted.wr_id + (wanted.count ? wanted.count : 1);
 
-	for (; wanted.wr_id != end; wanted.wr_id++) {
-		struct ibv_wc wc = next_completion(endpoint, side);
+	for (; wanted.wr_id != stop; wanted.wr_id++) {
+		struct ibv_wc wc = next_completion(end, side);
 
-		check_completion(endpoint, &wc, wanted);
+		check_completion(end, &wc, wanted);
 	}
 }
 
-void arm(struct endpoint *endpoint, enum side side)
+void arm(struct pair_end *end, enum side side)
 {
-	check_ok(ibv_req_notify_cq(endpoint->cq[side], 0));
+	check_ok(ibv_req_notify_cq(end->cq[side], 0));
 }
 
-bool take_events(struct endpoint *endpoint, enum side side)
+bool take_events(struct pair_end *end, enum side side)
 {
-	unsigned *events = endpoint->cq[side]->cq_context;
+	unsigned *events = end->cq[side]->cq_context;
 	bool any;
 
-	while (is_readable(endpoint->channel->fd)) {
+	while (is_readable(end->channel->fd)) {
 		struct ibv_cq *cq;
 		void *counter;
 
-		check_ok(ibv_get_cq_event(endpoint->channel, &cq, &counter));
+		check_ok(ibv_get_cq_event(end->channel, &cq, &counter));
 		ibv_ack_cq_events(cq, 1);
 		++*(unsigned *)counter;
 	}
@@ -148,24 +148,24 @@ bool take_events(struct endpoint *endpoint, enum side side)
 	return any;
 }
 
-void await_event(struct endpoint *endpoint, enum side side)
+void await_event(struct pair_end *end, enum side side)
 {
 	struct wait wait = start_wait();
 
-	while (!take_events(endpoint, side)) {
+	while (!take_events(end, side)) {
 		if (!keep_waiting(&wait))
 			fail("the armed %s CQ raised no event", side_names[side]);
 		read_fatal_events_if_needed();
 	}
 }
 
-struct ibv_wc sleep_until_completion(struct endpoint *endpoint, enum side side)
+struct ibv_wc sleep_until_completion(struct pair_end *end, enum side side)
 {
 	struct ibv_wc wc;
 
 	do {
-		await_event(endpoint, side);
-		arm(endpoint, side);
-	} while (!poll_once(endpoint, side, &wc));
+		await_event(end, side);
+		arm(end, side);
+	} while (!poll_once(end, side, &wc));
 	return wc;
 }

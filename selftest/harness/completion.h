@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Completions and completion events on an endpoint of this process. */
+/* Completions and completion events on an end of this process. */
 #ifndef SELFTEST_COMPLETION_H
 #define SELFTEST_COMPLETION_H
 
-#include "endpoint.h"
+#include "pair_end.h"
 
 /* What the device was seen to lack, before the first case ran. Each weakens one promise. */
 struct traits {
@@ -36,20 +36,20 @@ struct expectation {
 	uint32_t count; /* this many, with wr_id counting up; 0 means 1 */
 };
 
-/* One poll, through the API that the endpoint's CQs were made for. */
-bool poll_once(struct endpoint *endpoint, enum side side, struct ibv_wc *wc);
+/* One poll, through the API that the end's CQs were made for. */
+bool poll_once(struct pair_end *end, enum side side, struct ibv_wc *wc);
 /* Reads the current completion of an extended CQ. */
 struct ibv_wc read_current(struct ibv_cq_ex *cq);
-struct ibv_wc next_completion(struct endpoint *endpoint, enum side side);
-void check_completion(const struct endpoint *endpoint, const struct ibv_wc *wc,
+struct ibv_wc next_completion(struct pair_end *end, enum side side);
+void check_completion(const struct pair_end *end, const struct ibv_wc *wc,
 		      struct expectation wanted);
-void await_completions(struct endpoint *endpoint, struct expectation wanted);
+void await_completions(struct pair_end *end, struct expectation wanted);
 
-void arm(struct endpoint *endpoint, enum side side);
+void arm(struct pair_end *end, enum side side);
 /* Whether this side's CQ has raised an event since the last call. */
-bool take_events(struct endpoint *endpoint, enum side side);
-void await_event(struct endpoint *endpoint, enum side side);
+bool take_events(struct pair_end *end, enum side side);
+void await_event(struct pair_end *end, enum side side);
 /* As an event-driven program does it: polls again only after an event. The CQ ends up armed. */
-struct ibv_wc sleep_until_completion(struct endpoint *endpoint, enum side side);
+struct ibv_wc sleep_until_completion(struct pair_end *end, enum side side);
 
 #endif

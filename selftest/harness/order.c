@@ -25,38 +25,38 @@ static void compare_pattern(const uint8_t *bytes, struct span span)
 			     span.offset, bytes[span.offset + i], pattern_byte(&span, i));
 }
 
-static struct span within_buffer(const struct endpoint *endpoint, struct span span)
+static struct span within_buffer(const struct pair_end *end, struct span span)
 {
-	check((uint64_t)span.offset + span.length <= endpoint->spec.bytes);
+	check((uint64_t)span.offset + span.length <= end->spec.bytes);
 	return span;
 }
 
-void carry_out(struct endpoint *endpoint, const struct order *order)
+void carry_out(struct pair_end *end, const struct order *order)
 {
 	switch (order->kind) {
 	case ORDER_AIM:
-		endpoint->other = order->address;
+		end->other = order->address;
 		break;
 	case ORDER_MODIFY:
 		/* A QP_FATAL that is read after a RESET would be taken for a new failure. */
 		if (order->state == IBV_QPS_RESET)
 			read_async_events(IBV_EVENT_QP_FATAL);
-		modify_to(endpoint, order->state);
+		modify_to(end, order->state);
 		break;
 	case ORDER_POST_SENDS:
-		submit_sends(endpoint, build_sends(endpoint, order->request));
+		submit_sends(end, build_sends(end, order->posting));
 		break;
 	case ORDER_POST_RECEIVES:
-		submit_receives(endpoint, build_receives(endpoint, order->request));
+		submit_receives(end, build_receives(end, order->posting));
 		break;
 	case ORDER_EXPECT:
-		await_completions(endpoint, order->expectation);
+		await_completions(end, order->expectation);
 		break;
 	case ORDER_FILL:
-		write_pattern(endpoint->buffer, within_buffer(endpoint, order->span));
+		write_pattern(end->buffer, within_buffer(end, order->span));
 		break;
 	case ORDER_COMPARE:
-		compare_pattern(endpoint->buffer, within_buffer(endpoint, order->span));
+		compare_pattern(end->buffer, within_buffer(end, order->span));
 		break;
 	default:
 		fail("unknown order %u", order->kind);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * All that a case may do to the far end of a connection. An order is carried out here, or sent to
- * the peer that owns the endpoint, so one case serves both loopback and two machines.
+ * the peer that owns the end, so one case serves both loopback and two machines.
  */
 #ifndef SELFTEST_ORDER_H
 #define SELFTEST_ORDER_H
@@ -22,7 +22,7 @@ enum order_kind {
 	ORDER_END_RUN,
 };
 
-/* Bytes of an endpoint's buffer, and the pattern in them. Pattern 0 is all zeros. */
+/* Bytes of an end's buffer, and the pattern in them. Pattern 0 is all zeros. */
 struct span {
 	uint32_t offset;
 	uint32_t length;
@@ -33,19 +33,19 @@ struct span {
 struct order {
 	uint32_t magic;
 	uint32_t kind;
-	uint32_t endpoint;
+	uint32_t end;
 	union {
 		struct spec spec;
 		struct address address;
 		uint32_t state;
-		struct request request;
+		struct posting posting;
 		struct expectation expectation;
 		struct span span;
 	};
 };
 
-/* For the orders from ORDER_AIM to ORDER_COMPARE, on an endpoint of this process. */
-void carry_out(struct endpoint *endpoint, const struct order *order);
+/* For the orders from ORDER_AIM to ORDER_COMPARE, on an end of this process. */
+void carry_out(struct pair_end *end, const struct order *order);
 
 void write_pattern(uint8_t *bytes, struct span span);
 

@@ -10,12 +10,12 @@
 
 uint32_t variant_features;
 
-void give_order(struct endpoint *endpoint, struct order order)
+void give_order(struct pair_end *end, struct order order)
 {
-	if (endpoint->is_remote)
-		send_order(endpoint, order);
+	if (end->is_remote)
+		send_order(end, order);
 	else
-		carry_out(endpoint, &order);
+		carry_out(end, &order);
 }
 
 static uint32_t larger(uint32_t a, uint32_t b)
@@ -24,7 +24,7 @@ static uint32_t larger(uint32_t a, uint32_t b)
 }
 
 /* The far end uses only the plainest verbs, and has room for all that the near end can do. */
-static struct spec far_spec(const struct endpoint *near)
+static struct spec far_spec(const struct pair_end *near)
 {
 	return (struct spec){
 		.features = near->spec.features & SHARED_FEATURES,
@@ -38,12 +38,12 @@ static struct spec far_spec(const struct endpoint *near)
 
 static struct pair create_exact_pair(struct spec spec, struct borrowed borrowed)
 {
-	struct pair pair = { .near = create_endpoint(spec, borrowed) };
+	struct pair pair = { .near = create_end(spec, borrowed) };
 
 	if (have_peer() && !(spec.features & LOOPBACK))
-		pair.far = create_remote_endpoint(far_spec(pair.near));
+		pair.far = create_remote_end(far_spec(pair.near));
 	else
-		pair.far = create_endpoint(far_spec(pair.near), (struct borrowed){});
+		pair.far = create_end(far_spec(pair.near), (struct borrowed){});
 	ORDER(pair.near, .kind = ORDER_AIM, .address = pair.far->self);
 	ORDER(pair.far, .kind = ORDER_AIM, .address = pair.near->self);
 	return pair;
@@ -55,7 +55,7 @@ struct pair create_pair(struct spec spec, struct borrowed borrowed)
 	return create_exact_pair(spec, borrowed);
 }
 
-struct pair connect_pair(struct pair pair)
+struct pair start_pair(struct pair pair)
 {
 	static const enum ibv_qp_state path[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
 
@@ -72,13 +72,13 @@ void reconnect_pair(struct pair pair)
 	move_to(pair.far, IBV_QPS_RESET);
 	/* The PSNs start over, so a packet that is still on its way would pass for a new one. */
 	settle();
-	connect_pair(pair);
+	start_pair(pair);
 }
 
-void deliver(struct endpoint *from, struct endpoint *to, uint32_t count)
+void deliver(struct pair_end *from, struct pair_end *to, uint32_t count)
 {
-	post_recv(to, .count = count);
-	post_send(from, .count = count);
+	order_recv(to, .count = count);
+	order_send(from, .count = count);
 	expect_recv(to, .count = count);
 	expect_send(from, .count = count);
 }
@@ -88,7 +88,7 @@ void settle(void)
 	static struct pair witness;
 
 	if (!witness.near)
-		witness = connect_pair(create_exact_pair((struct spec){}, (struct borrowed){}));
+		witness = start_pair(create_exact_pair((struct spec){}, (struct borrowed){}));
 	deliver(witness.near, witness.far, 1);
 	take_events(witness.near, RECV_SIDE);
 	arm(witness.near, RECV_SIDE);
@@ -96,24 +96,24 @@ void settle(void)
 	await_event(witness.near, RECV_SIDE);
 }
 
-void check_idle(struct endpoint *endpoint)
+void check_idle(struct pair_end *end)
 {
 	/* Twice, as on a MANA one poll asks for the send completions that the next one finds. */
 	for (int round = 0; round < 2; round++) {
 		struct ibv_wc wc;
 
 		settle();
-		if (poll_once(endpoint, SEND_SIDE, &wc) || poll_once(endpoint, RECV_SIDE, &wc))
+		if (poll_once(end, SEND_SIDE, &wc) || poll_once(end, RECV_SIDE, &wc))
 			fail("request %llu completed ('%s') where none was due",
 			     (unsigned long long)wc.wr_id, ibv_wc_status_str(wc.status));
 	}
 }
 
-static void send_checked(struct endpoint *from, struct endpoint *to, uint32_t pattern)
+static void send_checked(struct pair_end *from, struct pair_end *to, uint32_t pattern)
 {
 	fill(from, .length = USABLE_BYTES, .pattern = pattern);
-	post_recv(to, .wr_id = USABLE_WR_ID, .length = USABLE_BYTES);
-	post_send(from, .wr_id = USABLE_WR_ID + 1, .length = USABLE_BYTES);
+	order_recv(to, .wr_id = USABLE_WR_ID, .length = USABLE_BYTES);
+	order_send(from, .wr_id = USABLE_WR_ID + 1, .length = USABLE_BYTES);
 	expect_send(from, .wr_id = USABLE_WR_ID + 1);
 	expect_recv(to, .wr_id = USABLE_WR_ID, .length = USABLE_BYTES);
 	expect_bytes(to, .length = USABLE_BYTES, .pattern = pattern);

@@ -19,7 +19,7 @@
 
 struct reply {
 	uint32_t magic;
-	uint32_t endpoint;
+	uint32_t end;
 	struct address address;
 	struct outcome outcome;
 };
@@ -145,21 +145,21 @@ bool have_peer(void)
 	return peer_socket >= 0;
 }
 
-struct endpoint *create_remote_endpoint(struct spec spec)
+struct pair_end *create_remote_end(struct spec spec)
 {
 	struct reply reply = exchange_order((struct order){ .kind = ORDER_CREATE, .spec = spec });
-	struct endpoint *endpoint = scratch(sizeof(*endpoint));
+	struct pair_end *end = scratch(sizeof(*end));
 
-	endpoint->spec = spec;
-	endpoint->self = reply.address;
-	endpoint->is_remote = true;
-	endpoint->remote_index = reply.endpoint;
-	return endpoint;
+	end->spec = spec;
+	end->self = reply.address;
+	end->is_remote = true;
+	end->remote_index = reply.end;
+	return end;
 }
 
-void send_order(const struct endpoint *endpoint, struct order order)
+void send_order(const struct pair_end *end, struct order order)
 {
-	order.endpoint = endpoint->remote_index;
+	order.end = end->remote_index;
 	exchange_order(order);
 }
 
@@ -167,7 +167,7 @@ void send_order(const struct endpoint *endpoint, struct order order)
 static void serve_step(const void *argument)
 {
 	const struct service *service = argument;
-	struct endpoint *endpoints[MOST_ENDPOINTS];
+	struct pair_end *ends[MOST_ENDPOINTS];
 	uint32_t count = 0;
 	struct order order;
 
@@ -183,13 +183,13 @@ static void serve_step(const void *argument)
 			check(count < MOST_ENDPOINTS && order.spec.bytes <= MOST_BUFFER_BYTES);
 			if (!count)
 				open_adapter(service->choice);
-			endpoints[count] = create_endpoint(order.spec, (struct borrowed){});
-			reply.address = endpoints[count]->self;
-			reply.endpoint = count++;
-		} else if (order.endpoint < count) {
-			carry_out(endpoints[order.endpoint], &order);
+			ends[count] = create_end(order.spec, (struct borrowed){});
+			reply.address = ends[count]->self;
+			reply.end = count++;
+		} else if (order.end < count) {
+			carry_out(ends[order.end], &order);
 		} else {
-			fail("there is no endpoint %u", order.endpoint);
+			fail("there is no end %u", order.end);
 		}
 		if (!send_whole(service->connection, &reply, sizeof(reply)))
 			return;

@@ -13,8 +13,8 @@ struct peer_choice {
 /* Each of these runs inside a step, and ends it if the peer fails, skips or is gone. */
 void connect_to_peer(const struct peer_choice *peer);
 bool have_peer(void);
-struct endpoint *create_remote_endpoint(struct spec spec);
-void send_order(const struct endpoint *endpoint, struct order order);
+struct pair_end *create_remote_end(struct spec spec);
+void send_order(const struct pair_end *end, struct order order);
 void dismiss_peer(const struct peer_choice *peer);
 
 /* Serves one run. False, after a message, if it could not listen or the run was abandoned. */

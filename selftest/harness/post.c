@@ -7,93 +7,92 @@
 /* Changes a key's index and its tag, wherever a device keeps them. */
 #define KEY_DAMAGE 0x00550055
 
-static uint32_t request_count(const struct request *request)
+static uint32_t request_count(const struct posting *posting)
 {
-	return request->count ? request->count : 1;
+	return posting->count ? posting->count : 1;
 }
 
-static uint32_t sge_count(const struct request *request)
+static uint32_t sge_count(const struct posting *posting)
 {
-	if (!request->length)
+	if (!posting->length)
 		return 0;
-	return request->sges ? request->sges : 1;
+	return posting->sges ? posting->sges : 1;
 }
 
-struct ibv_sge sge_at(const struct endpoint *endpoint, uint32_t offset, uint32_t length)
+struct ibv_sge sge_at(const struct pair_end *end, uint32_t offset, uint32_t length)
 {
-	return (struct ibv_sge){ (uintptr_t)endpoint->buffer + offset, length, endpoint->mr->lkey };
+	return (struct ibv_sge){ (uintptr_t)end->buffer + offset, length, end->mr->lkey };
 }
 
 /* One allocation holds the requests and, after them, their SGEs. */
-static void *allocate_chain(const struct endpoint *endpoint, const struct request *request,
+static void *allocate_chain(const struct pair_end *end, const struct posting *posting,
 			    size_t wr_bytes, struct ibv_sge **sges)
 {
-	size_t count = request_count(request);
-	size_t pieces = sge_count(request);
-	uint32_t offset = request->offset;
+	size_t count = request_count(posting);
+	size_t pieces = sge_count(posting);
+	uint32_t offset = posting->offset;
 	uint8_t *chain;
 
 	check(count <= UINT16_MAX && pieces <= MOST_PIECES);
-	check(offset + (uint64_t)count * request->length <= endpoint->spec.bytes);
+	check(offset + (uint64_t)count * posting->length <= end->spec.bytes);
 	chain = scratch(count * (wr_bytes + pieces * sizeof(**sges)));
 	*sges = (struct ibv_sge *)(chain + count * wr_bytes);
 	for (size_t i = 0; i < count * pieces; i++) {
-		uint32_t length = request->length / pieces;
+		uint32_t length = posting->length / pieces;
 
 		if (i % pieces == 0)
-			length += request->length % pieces;
-		(*sges)[i] = sge_at(endpoint, offset, length);
-		if (request->options & BAD_LKEY)
+			length += posting->length % pieces;
+		(*sges)[i] = sge_at(end, offset, length);
+		if (posting->options & BAD_LKEY)
 			(*sges)[i].lkey ^= KEY_DAMAGE;
 		offset += length;
 	}
 	return chain;
 }
 
-static enum ibv_wr_opcode opcode_of(const struct request *request)
+static enum ibv_wr_opcode opcode_of(const struct posting *posting)
 {
-	if (!request->immediate)
-		return request->opcode;
-	return request->opcode == IBV_WR_SEND ? IBV_WR_SEND_WITH_IMM : IBV_WR_RDMA_WRITE_WITH_IMM;
+	if (!posting->immediate)
+		return posting->opcode;
+	return posting->opcode == IBV_WR_SEND ? IBV_WR_SEND_WITH_IMM : IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
-struct ibv_send_wr *build_sends(const struct endpoint *endpoint, struct request request)
+struct ibv_send_wr *build_sends(const struct pair_end *end, struct posting posting)
 {
 	struct ibv_sge *sges;
-	struct ibv_send_wr *chain = allocate_chain(endpoint, &request, sizeof(*chain), &sges);
-	size_t count = request_count(&request);
+	struct ibv_send_wr *chain = allocate_chain(end, &posting, sizeof(*chain), &sges);
+	size_t count = request_count(&posting);
 
 	for (size_t i = 0; i < count; i++) {
 		struct ibv_send_wr *wr = &chain[i];
 
-		wr->wr_id = request.wr_id + i;
+		wr->wr_id = posting.wr_id + i;
 		wr->next = i + 1 < count ? wr + 1 : NULL;
-		wr->sg_list = sges + i * sge_count(&request);
-		wr->num_sge = (int)sge_count(&request);
-		wr->opcode = opcode_of(&request);
+		wr->sg_list = sges + i * sge_count(&posting);
+		wr->num_sge = (int)sge_count(&posting);
+		wr->opcode = opcode_of(&posting);
 		wr->send_flags =
-			request.flags | (request.options & UNSIGNALED ? 0 : IBV_SEND_SIGNALED);
-		wr->imm_data = htobe32(request.immediate);
+			posting.flags | (posting.options & UNSIGNALED ? 0 : IBV_SEND_SIGNALED);
+		wr->imm_data = htobe32(posting.immediate);
 		wr->wr.rdma.remote_addr =
-			endpoint->other.buffer + request.remote_offset + i * request.length;
-		wr->wr.rdma.rkey =
-			endpoint->other.rkey ^ (request.options & BAD_RKEY ? KEY_DAMAGE : 0);
+			end->other.buffer + posting.remote_offset + i * posting.length;
+		wr->wr.rdma.rkey = end->other.rkey ^ (posting.options & BAD_RKEY ? KEY_DAMAGE : 0);
 	}
 	return chain;
 }
 
-struct ibv_recv_wr *build_receives(const struct endpoint *endpoint, struct request request)
+struct ibv_recv_wr *build_receives(const struct pair_end *end, struct posting posting)
 {
 	struct ibv_sge *sges;
-	struct ibv_recv_wr *chain = allocate_chain(endpoint, &request, sizeof(*chain), &sges);
-	size_t count = request_count(&request);
+	struct ibv_recv_wr *chain = allocate_chain(end, &posting, sizeof(*chain), &sges);
+	size_t count = request_count(&posting);
 
 	for (size_t i = 0; i < count; i++)
 		chain[i] = (struct ibv_recv_wr){
-			.wr_id = request.wr_id + i,
+			.wr_id = posting.wr_id + i,
 			.next = i + 1 < count ? &chain[i + 1] : NULL,
-			.sg_list = sges + i * sge_count(&request),
-			.num_sge = (int)sge_count(&request),
+			.sg_list = sges + i * sge_count(&posting),
+			.num_sge = (int)sge_count(&posting),
 		};
 	return chain;
 }
@@ -142,28 +141,27 @@ void add_to_batch(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		ibv_wr_set_sge_list(qp, wr->num_sge, wr->sg_list);
 }
 
-int submit(struct endpoint *endpoint, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+int submit(struct pair_end *end, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
-	if (!endpoint->qp_ex)
-		return ibv_post_send(endpoint->qp, wr, bad);
+	if (!end->qp_ex)
+		return ibv_post_send(end->qp, wr, bad);
 	*bad = wr;
-	ibv_wr_start(endpoint->qp_ex);
+	ibv_wr_start(end->qp_ex);
 	for (; wr; wr = wr->next)
-		add_to_batch(endpoint->qp_ex, wr);
-	return ibv_wr_complete(endpoint->qp_ex);
+		add_to_batch(end->qp_ex, wr);
+	return ibv_wr_complete(end->qp_ex);
 }
 
-void submit_sends(struct endpoint *endpoint, struct ibv_send_wr *wr)
+void submit_sends(struct pair_end *end, struct ibv_send_wr *wr)
 {
 	struct ibv_send_wr *bad;
 
-	check_errno(submit(endpoint, wr, &bad), 0,
-		    endpoint->qp_ex ? "ibv_wr_complete" : "ibv_post_send");
+	check_errno(submit(end, wr, &bad), 0, end->qp_ex ? "ibv_wr_complete" : "ibv_post_send");
 }
 
-void submit_receives(struct endpoint *endpoint, struct ibv_recv_wr *wr)
+void submit_receives(struct pair_end *end, struct ibv_recv_wr *wr)
 {
 	struct ibv_recv_wr *bad;
 
-	check_ok(ibv_post_recv(endpoint->qp, wr, &bad));
+	check_ok(ibv_post_recv(end->qp, wr, &bad));
 }

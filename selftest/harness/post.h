@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Work requests on an endpoint of this process, described by offsets into its buffer. */
+/* Work requests on an end of this process, described by offsets into its buffer. */
 #ifndef SELFTEST_POST_H
 #define SELFTEST_POST_H
 
-#include "endpoint.h"
+#include "pair_end.h"
 
-enum request_option {
+enum posting_option {
 	UNSIGNALED = 1 << 0,
 	BAD_LKEY = 1 << 1,
 	BAD_RKEY = 1 << 2,
 };
 
 /* Fixed-width members only, as this travels to the peer. */
-struct request {
+struct posting {
 	uint64_t wr_id;
 	uint32_t opcode;
 	uint32_t options;
@@ -27,16 +27,16 @@ struct request {
 };
 
 /* Each returns the requests as a linked array, which lasts until the step ends. */
-struct ibv_send_wr *build_sends(const struct endpoint *endpoint, struct request request);
-struct ibv_recv_wr *build_receives(const struct endpoint *endpoint, struct request request);
-struct ibv_sge sge_at(const struct endpoint *endpoint, uint32_t offset, uint32_t length);
+struct ibv_send_wr *build_sends(const struct pair_end *end, struct posting posting);
+struct ibv_recv_wr *build_receives(const struct pair_end *end, struct posting posting);
+struct ibv_sge sge_at(const struct pair_end *end, uint32_t offset, uint32_t length);
 
-/* ibv_post_send, or on an endpoint with USE_WR_API one batch, which fails as a whole. */
-int submit(struct endpoint *endpoint, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+/* ibv_post_send, or on an end with USE_WR_API one batch, which fails as a whole. */
+int submit(struct pair_end *end, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 /* Adds one request to the open batch. */
 void add_to_batch(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr);
 
-void submit_sends(struct endpoint *endpoint, struct ibv_send_wr *wr);
-void submit_receives(struct endpoint *endpoint, struct ibv_recv_wr *wr);
+void submit_sends(struct pair_end *end, struct ibv_send_wr *wr);
+void submit_receives(struct pair_end *end, struct ibv_recv_wr *wr);
 
 #endif

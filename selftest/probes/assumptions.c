@@ -20,7 +20,7 @@ void probe_max_rd_atomic(void)
 	struct pair pair = open_pair(.reads = 1, .sends = READS, .bytes = READS * READ_BYTES);
 
 	fill(pair.far, .length = READS * READ_BYTES, .pattern = 1);
-	post_read(pair.near, .length = READ_BYTES, .count = READS);
+	order_read(pair.near, .length = READ_BYTES, .count = READS);
 	expect_read(pair.near, .length = READ_BYTES, .count = READS);
 	expect_bytes(pair.near, .length = READS * READ_BYTES, .pattern = 1);
 	observe("honoured");
@@ -42,7 +42,7 @@ static bool forwards_fresh_bytes(uint32_t flags)
 	submit_sends(pair.near, read);
 	expect_read(pair.near, .length = length);
 	expect_write(pair.near, .wr_id = 1);
-	post_read(pair.near, .offset = length, .remote_offset = length, .length = 8);
+	order_read(pair.near, .offset = length, .remote_offset = length, .length = 8);
 	expect_read(pair.near, .length = 8);
 	return !memcmp(pair.near->buffer + length, pair.near->buffer + length - 8, 8);
 }

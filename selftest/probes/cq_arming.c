@@ -15,8 +15,8 @@ struct rig {
 
 static void produce_on(struct rig *rig, struct pair pair, uint32_t count)
 {
-	post_recv(pair.near, .count = count);
-	post_send(pair.far, .count = count);
+	order_recv(pair.near, .count = count);
+	order_send(pair.far, .count = count);
 	expect_send(pair.far, .count = count);
 	rig->produced += count;
 }

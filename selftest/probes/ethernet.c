@@ -96,7 +96,7 @@ static void open_port(struct port *port, const struct port_choice *choice)
 	claim_port(port, name);
 }
 
-void open_ethernet(const struct ethernet_choice *choice)
+void open_ethernet_ports(const struct ethernet_choice *choice)
 {
 	if (choice->sender.device)
 		open_port(&sender, &choice->sender);
@@ -201,13 +201,11 @@ static void start_receiving(struct ibv_cq *cq)
 
 static void send_burst(void)
 {
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	struct ibv_sge frame = write_frame(&sender);
 	struct ibv_send_wr chain[BURST], *bad;
 
-	check_ok(ibv_modify_qp(sender.send_qp, &attr, IBV_QP_STATE | IBV_QP_PORT));
-	for (attr.qp_state = IBV_QPS_RTR; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		check_ok(ibv_modify_qp(sender.send_qp, &attr, IBV_QP_STATE));
+	check_errno(try_start_qp(sender.send_qp, &(struct qp_path){ .port = 1 }), 0,
+		    "ibv_modify_qp");
 	for (int i = 0; i < BURST; i++)
 		chain[i] = (struct ibv_send_wr){ .next = i + 1 < BURST ? &chain[i + 1] : NULL,
 						 .sg_list = &frame,

@@ -39,7 +39,7 @@ static struct watched fail_locally(uint32_t features)
 	struct wait wait = start_wait();
 	struct cqe cqe;
 
-	post_write(watched.near, .length = 8, .options = BAD_LKEY);
+	order_write(watched.near, .length = 8, .options = BAD_LKEY);
 	while (!read_cqe(&peek, &cqe) && !is_readable(adapter.context->async_fd))
 		if (!keep_waiting(&wait))
 			fail("a bad lkey gave neither a CQE nor an event");
@@ -86,7 +86,7 @@ static bool error_names_sq(uint32_t fault)
 	struct watched watched = open_watched();
 	struct cqe cqe;
 
-	post_write(watched.near, .length = 8, .options = fault);
+	order_write(watched.near, .length = 8, .options = fault);
 	cqe = await_type(&watched.cq[SEND_SIDE], CQE_ERROR);
 	return cqe_is_from_sq(&cqe);
 }
@@ -114,8 +114,8 @@ void probe_error_psn(void)
 	need_error_cqes("error-psn");
 	watched = open_watched(.mtu = IBV_MTU_256);
 	/* The third of five packets is the first that does not fit. */
-	post_recv(watched.far, .length = 2 * PACKET_BYTES + 1);
-	post_send(watched.near, .length = 5 * PACKET_BYTES);
+	order_recv(watched.far, .length = 2 * PACKET_BYTES + 1);
+	order_send(watched.near, .length = 5 * PACKET_BYTES);
 	cqe = await_type(&watched.cq[SEND_SIDE], CQE_ERROR);
 	packet = cqe_psn(&cqe) - FIRST_PSN;
 	if (packet < COUNT_OF(readings) && readings[packet])
@@ -131,8 +131,8 @@ static unsigned sides_told_of_a_stop(bool busy)
 	unsigned sides = 0;
 
 	if (busy) {
-		post_send(watched.near, .wr_id = 0);
-		post_recv(watched.near, .wr_id = 0);
+		order_send(watched.near, .wr_id = 0);
+		order_recv(watched.near, .wr_id = 0);
 		settle();
 	}
 	move_to(watched.near, IBV_QPS_ERR);
@@ -179,9 +179,9 @@ void probe_uc_bad_request(void)
 	struct watched watched = open_watched(.features = USE_UC);
 	struct cqe cqe;
 
-	post_recv(watched.near, .wr_id = 0);
-	post_write(watched.far, .wr_id = 0, .length = 8, .options = BAD_RKEY);
-	post_send(watched.far, .wr_id = 1);
+	order_recv(watched.near, .wr_id = 0);
+	order_write(watched.far, .wr_id = 0, .length = 8, .options = BAD_RKEY);
+	order_send(watched.far, .wr_id = 1);
 	expect_write(watched.far, .wr_id = 0);
 	expect_send(watched.far, .wr_id = 1);
 	observe(find_type(&watched.cq[RECV_SIDE], CQE_RECEIVED, &cqe) ? "dropped" : "fatal");

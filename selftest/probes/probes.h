@@ -30,7 +30,7 @@ struct ethernet_choice {
 };
 
 /* What open_adapter() is to the RDMA probes. It fails if a port is in use. */
-void open_ethernet(const struct ethernet_choice *choice);
+void open_ethernet_ports(const struct ethernet_choice *choice);
 
 /* cq_arming.c */
 bool honours_backward_arm(void);

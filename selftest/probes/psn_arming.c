@@ -75,13 +75,13 @@ void probe_nak_cqes(void)
 	struct raw_cq *cq = &watched.cq[SEND_SIDE];
 	struct cqe cqe;
 
-	post_send(watched.near, .wr_id = 0);
+	order_send(watched.near, .wr_id = 0);
 	if (!find_type(cq, CQE_PSN_REACHED, &cqe)) {
 		observe("never");
 		return;
 	}
 	check_equal(field(cqe_syndrome(&cqe), 7, 5), SYNDROME_RNR);
-	post_recv(watched.far, .wr_id = 0);
+	order_recv(watched.far, .wr_id = 0);
 	expect_recv(watched.far, .wr_id = 0);
 	observe(find_type(cq, CQE_PSN_REACHED, &cqe) ? "keep-arm" : "spend-arm");
 }

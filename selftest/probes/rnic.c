@@ -33,8 +33,8 @@ struct cqe complete_writes(struct watched *watched, uint32_t count)
 {
 	struct cqe cqe;
 
-	post_recv(watched->far, .count = count);
-	post_write(watched->near, .length = 8, .immediate = 1, .count = count);
+	order_recv(watched->far, .count = count);
+	order_write(watched->near, .length = 8, .immediate = 1, .count = count);
 	expect(watched->far, .opcode = IBV_WC_RECV_RDMA_WITH_IMM, .length = 8, .immediate = 1,
 	       .count = count);
 	cqe = await_type(&watched->cq[SEND_SIDE], CQE_PSN_REACHED);

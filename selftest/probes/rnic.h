@@ -15,8 +15,8 @@ enum cqe_type {
 };
 
 struct watched {
-	struct endpoint *near;
-	struct endpoint *far;
+	struct pair_end *near;
+	struct pair_end *far;
 	struct raw_cq cq[SIDE_COUNT];
 	uint32_t arm_id; /* of the requester RQ, once complete_writes() has run */
 };

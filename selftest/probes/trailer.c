@@ -82,7 +82,7 @@ void probe_trailer_read(void)
 	defer(release_pd, parent);
 	watched = watch(open_pair_with((struct borrowed){ .pd = parent }, .psn = FIRST_PSN));
 	complete_writes(&watched, 1);
-	post_recv(watched.far, .wr_id = 0);
+	order_recv(watched.far, .wr_id = 0);
 	append_unannounced_write(rings);
 	arm_psn(&watched, FIRST_PSN + 1);
 	observe(find_type(&watched.cq[SEND_SIDE], CQE_PSN_REACHED, &cqe) ? "eagerly" : "on-retry");

@@ -23,7 +23,7 @@ static void check_no_trace(struct pair pair)
 {
 	expect_usable(pair);
 	fill(pair.far, .length = 8, .pattern = 3);
-	post_read(pair.near, .length = 8);
+	order_read(pair.near, .length = 8);
 	expect_read(pair.near, .length = 8);
 	expect_bytes(pair.near, .length = 8, .pattern = 3);
 	expect_bytes(pair.far, .offset = SPOILED_OFFSET, .length = 8);
@@ -34,7 +34,7 @@ static void a_batch_runs_only_once_it_is_complete(void)
 {
 	struct pair pair = open_pair(.features = USE_WR_API);
 
-	post_recv(pair.far, .length = 8);
+	order_recv(pair.far, .length = 8);
 	start_telltale_batch(pair);
 	settle();
 	expect_bytes(pair.far, .offset = SPOILED_OFFSET, .length = 8);
@@ -96,10 +96,10 @@ static void batches_and_ibv_post_send_share_one_queue(void)
 	struct pair pair = open_pair(.features = USE_WR_API);
 	struct ibv_send_wr *bad;
 
-	post_recv(pair.far, .count = 6);
-	post_send(pair.near, .count = 2);
+	order_recv(pair.far, .count = 6);
+	order_send(pair.near, .count = 2);
 	check_ok(ibv_post_send(pair.near->qp, sends(pair.near, .wr_id = 2, .count = 2), &bad));
-	post_send(pair.near, .wr_id = 4, .count = 2);
+	order_send(pair.near, .wr_id = 4, .count = 2);
 	expect_send(pair.near, .count = 6);
 	expect_recv(pair.far, .count = 6);
 }

@@ -18,48 +18,48 @@ static void check_covers(const struct ibv_qp_cap *granted, const struct spec *as
 }
 
 /* The first request waits for a receive, so all the others are in the queue together. */
-static void fill_send_queue(struct pair pair, struct request request, enum ibv_wc_opcode opcode)
+static void fill_send_queue(struct pair pair, struct posting posting, enum ibv_wc_opcode opcode)
 {
-	request.count = pair.near->cap.max_send_wr - 1;
-	request.wr_id = 1;
-	post_send(pair.near, .wr_id = 0, .length = request.length, .sges = request.sges);
-	ORDER(pair.near, .kind = ORDER_POST_SENDS, .request = request);
-	post_recv(pair.far, .length = request.length);
-	if (request.immediate)
-		post_recv(pair.far, .wr_id = 1, .count = request.count);
+	posting.count = pair.near->cap.max_send_wr - 1;
+	posting.wr_id = 1;
+	order_send(pair.near, .wr_id = 0, .length = posting.length, .sges = posting.sges);
+	ORDER(pair.near, .kind = ORDER_POST_SENDS, .posting = posting);
+	order_recv(pair.far, .length = posting.length);
+	if (posting.immediate)
+		order_recv(pair.far, .wr_id = 1, .count = posting.count);
 	expect_send(pair.near, .wr_id = 0);
-	expect(pair.near, .wr_id = 1, .opcode = opcode, .length = request.length,
-	       .count = request.count);
-	expect_recv(pair.far, .length = request.length);
-	if (request.immediate)
+	expect(pair.near, .wr_id = 1, .opcode = opcode, .length = posting.length,
+	       .count = posting.count);
+	expect_recv(pair.far, .length = posting.length);
+	if (posting.immediate)
 		expect(pair.far, .wr_id = 1, .opcode = IBV_WC_RECV_RDMA_WITH_IMM,
-		       .length = request.length, .immediate = request.immediate,
-		       .count = request.count);
+		       .length = posting.length, .immediate = posting.immediate,
+		       .count = posting.count);
 }
 
 static void the_send_queue_holds_max_send_wr_requests_of_max_sge_pieces(void)
 {
 	struct pair pair = open_pair(.sends = 33, .sges = adapter.device.max_sge);
-	struct request request = {
+	struct posting posting = {
 		.opcode = IBV_WR_RDMA_WRITE,
 		.length = 100,
 		.sges = pair.near->cap.max_send_sge,
 		.immediate = 1,
 	};
-	uint32_t total = (pair.near->cap.max_send_wr - 1) * request.length;
+	uint32_t total = (pair.near->cap.max_send_wr - 1) * posting.length;
 
 	check_covers(&pair.near->cap, &pair.near->spec);
 	fill(pair.near, .length = total, .pattern = 1);
-	fill_send_queue(pair, request, IBV_WC_RDMA_WRITE);
+	fill_send_queue(pair, posting, IBV_WC_RDMA_WRITE);
 	expect_bytes(pair.far, .length = total, .pattern = 1);
 
-	request.opcode = IBV_WR_RDMA_READ;
-	request.immediate = 0;
-	if (request.sges > (uint32_t)adapter.device.max_sge_rd)
-		request.sges = adapter.device.max_sge_rd;
-	request.remote_offset = request.length;
-	fill(pair.far, .offset = request.length, .length = total, .pattern = 2);
-	fill_send_queue(pair, request, IBV_WC_RDMA_READ);
+	posting.opcode = IBV_WR_RDMA_READ;
+	posting.immediate = 0;
+	if (posting.sges > (uint32_t)adapter.device.max_sge_rd)
+		posting.sges = adapter.device.max_sge_rd;
+	posting.remote_offset = posting.length;
+	fill(pair.far, .offset = posting.length, .length = total, .pattern = 2);
+	fill_send_queue(pair, posting, IBV_WC_RDMA_READ);
 	expect_bytes(pair.near, .length = total, .pattern = 2);
 }
 
@@ -69,9 +69,9 @@ static void the_receive_queue_holds_max_recv_wr_requests_of_max_sge_pieces(void)
 	struct ibv_qp_cap cap = pair.near->cap;
 
 	check_covers(&cap, &pair.near->spec);
-	post_recv(pair.near, .length = 100, .sges = cap.max_recv_sge, .count = cap.max_recv_wr);
+	order_recv(pair.near, .length = 100, .sges = cap.max_recv_sge, .count = cap.max_recv_wr);
 	fill(pair.far, .length = 100 * cap.max_recv_wr, .pattern = 1);
-	post_send(pair.far, .length = 100, .count = cap.max_recv_wr);
+	order_send(pair.far, .length = 100, .count = cap.max_recv_wr);
 	expect_recv(pair.near, .length = 100, .count = cap.max_recv_wr);
 	expect_bytes(pair.near, .length = 100 * cap.max_recv_wr, .pattern = 1);
 }
@@ -81,7 +81,7 @@ static void a_queue_of_300_holds_300_reads(void)
 	struct pair pair = open_pair(.sends = DEEP_READS);
 
 	fill(pair.far, .length = 8 * DEEP_READS, .pattern = 1);
-	post_read(pair.near, .length = 8, .count = DEEP_READS);
+	order_read(pair.near, .length = 8, .count = DEEP_READS);
 	expect_read(pair.near, .length = 8, .count = DEEP_READS);
 	expect_bytes(pair.near, .length = 8 * DEEP_READS, .pattern = 1);
 }
@@ -104,15 +104,15 @@ static void queues_of_max_qp_wr_can_be_created(void)
 {
 	/* Some devices allow millions, which would only test this machine's memory. */
 	uint32_t most = adapter.device.max_qp_wr < 16384 ? adapter.device.max_qp_wr : 16384;
-	struct endpoint *endpoint = create_endpoint(
+	struct pair_end *end = create_end(
 		(struct spec){ .sends = most, .receives = most, .cqe = 64 }, (struct borrowed){});
 
-	check_covers(&endpoint->cap, &endpoint->spec);
+	check_covers(&end->cap, &end->spec);
 }
 
-static void check_not_created(const struct endpoint *model, struct ibv_qp_cap cap)
+static void check_not_created(const struct pair_end *model, struct ibv_qp_cap cap)
 {
-	struct ibv_qp_init_attr_ex attr = qp_init_attr(model);
+	struct ibv_qp_init_attr_ex attr = end_init_attr(model);
 
 	attr.cap = cap;
 	errno = 0;

@@ -12,7 +12,7 @@
 #define WRITES (THREADS * WRITES_EACH)
 
 struct crowd {
-	struct endpoint *near;
+	struct pair_end *near;
 	struct ibv_send_wr *writes;
 	atomic_uint next_write;
 	atomic_uint completed;
@@ -65,7 +65,7 @@ static void threads_that_share_a_qp_complete_each_request_once(void)
 	struct pair pair = open_pair();
 	struct crowd crowd = {
 		.near = pair.near,
-		.writes = build_sends(pair.near, (struct request){ .opcode = IBV_WR_RDMA_WRITE,
+		.writes = build_sends(pair.near, (struct posting){ .opcode = IBV_WR_RDMA_WRITE,
 								   .length = 8,
 								   .count = WRITES }),
 	};
@@ -106,11 +106,11 @@ static void qps_may_be_destroyed_while_another_thread_polls_their_cq(void)
 	for (uint64_t round = 0; round < 8; round++) {
 		struct pair doomed = open_pair_on_cqs_of(survivor.near);
 
-		post_recv(doomed.near, .wr_id = 16 * round, .count = 8);
-		post_write(doomed.near, .wr_id = 16 * round + 8, .length = 8, .count = 8);
+		order_recv(doomed.near, .wr_id = 16 * round, .count = 8);
+		order_write(doomed.near, .wr_id = 16 * round + 8, .length = 8, .count = 8);
 		if (round % 2)
 			move_to(doomed.near, IBV_QPS_ERR);
-		destroy_endpoint_qp(doomed.near);
+		destroy_end_qp(doomed.near);
 	}
 	crowd.stop = true;
 	check_ok(pthread_join(poller, NULL));

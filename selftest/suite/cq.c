@@ -8,8 +8,8 @@
 
 static void leave_receives_unpolled(struct pair pair, uint32_t count)
 {
-	post_recv(pair.near, .count = count);
-	post_send(pair.far, .count = count);
+	order_recv(pair.near, .count = count);
+	order_send(pair.far, .count = count);
 	expect_send(pair.far, .count = count);
 	settle();
 }
@@ -90,9 +90,9 @@ static void one_cq_serves_many_qps_and_both_directions_in_any_batch(void)
 		pairs[i] = open_pair_on_cqs_of(pairs[0].near);
 	for (size_t round = 0; round < COUNT_OF(batches); round++) {
 		for (size_t i = 0; i < SHARING_QPS; i++) {
-			post_recv(pairs[i].near, .length = 8, .count = EACH_WAY);
-			post_write(pairs[i].near, .length = 8, .count = EACH_WAY);
-			post_send(pairs[i].far, .length = i + 1, .count = EACH_WAY);
+			order_recv(pairs[i].near, .length = 8, .count = EACH_WAY);
+			order_write(pairs[i].near, .length = 8, .count = EACH_WAY);
+			order_send(pairs[i].far, .length = i + 1, .count = EACH_WAY);
 			expect_send(pairs[i].far, .count = EACH_WAY);
 		}
 		check_equal(ibv_poll_cq(pairs[0].near->cq[SEND_SIDE], 0, &(struct ibv_wc){}), 0);
@@ -145,9 +145,9 @@ static void flood(struct pair pair)
 	struct wait wait = start_wait();
 
 	fill(pair.far, .length = 4, .pattern = 1);
-	post_recv(pair.near, .count = FLOOD);
-	post_send(pair.far, .count = FLOOD, .options = UNSIGNALED);
-	post_write(pair.far, .length = 4);
+	order_recv(pair.near, .count = FLOOD);
+	order_send(pair.far, .count = FLOOD, .options = UNSIGNALED);
+	order_write(pair.far, .length = 4);
 	while (!__atomic_load_n((uint32_t *)pair.near->buffer, __ATOMIC_ACQUIRE) &&
 	       !is_readable(adapter.context->async_fd))
 		if (!keep_waiting(&wait))

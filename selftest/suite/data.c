@@ -18,25 +18,25 @@ static void for_each_size(void (*transfer)(struct pair, uint32_t size, uint32_t 
 	expect_idle(pair.near);
 }
 
-static void expect_only(struct endpoint *to, uint32_t size, uint32_t pattern)
+static void expect_only(struct pair_end *to, uint32_t size, uint32_t pattern)
 {
 	expect_bytes(to, .length = ODD_OFFSET);
 	expect_bytes(to, .offset = ODD_OFFSET, .length = size, .pattern = pattern);
 	expect_bytes(to, .offset = ODD_OFFSET + size, .length = 64);
 }
 
-static void prepare(struct endpoint *from, struct endpoint *to, uint32_t size, uint32_t pattern)
+static void prepare(struct pair_end *from, struct pair_end *to, uint32_t size, uint32_t pattern)
 {
 	fill(from, .length = size, .pattern = pattern);
 	fill(to, .length = ODD_OFFSET + size + 64);
 }
 
-static void send_one_way(struct endpoint *from, struct endpoint *to, uint32_t size,
+static void send_one_way(struct pair_end *from, struct pair_end *to, uint32_t size,
 			 uint32_t pattern)
 {
 	prepare(from, to, size, pattern);
-	post_recv(to, .wr_id = 1, .offset = ODD_OFFSET, .length = size + 32);
-	post_send(from, .wr_id = UINT64_MAX - size, .length = size);
+	order_recv(to, .wr_id = 1, .offset = ODD_OFFSET, .length = size + 32);
+	order_send(from, .wr_id = UINT64_MAX - size, .length = size);
 	expect_send(from, .wr_id = UINT64_MAX - size);
 	expect_recv(to, .wr_id = 1, .length = size);
 	expect_only(to, size, pattern);
@@ -51,7 +51,7 @@ static void send_both_ways(struct pair pair, uint32_t size, uint32_t pattern)
 static void write_to_far(struct pair pair, uint32_t size, uint32_t pattern)
 {
 	prepare(pair.near, pair.far, size, pattern);
-	post_write(pair.near, .wr_id = size, .length = size, .remote_offset = ODD_OFFSET);
+	order_write(pair.near, .wr_id = size, .length = size, .remote_offset = ODD_OFFSET);
 	expect_write(pair.near, .wr_id = size);
 	/* Only a later receive tells the far end that a WRITE has landed. */
 	deliver(pair.near, pair.far, 1);
@@ -61,7 +61,7 @@ static void write_to_far(struct pair pair, uint32_t size, uint32_t pattern)
 static void read_from_far(struct pair pair, uint32_t size, uint32_t pattern)
 {
 	prepare(pair.far, pair.near, size, pattern);
-	post_read(pair.near, .wr_id = size, .offset = ODD_OFFSET, .length = size);
+	order_read(pair.near, .wr_id = size, .offset = ODD_OFFSET, .length = size);
 	expect_read(pair.near, .wr_id = size, .length = size);
 	expect_only(pair.near, size, pattern);
 }
@@ -100,11 +100,11 @@ static void each_path_mtu_carries_messages_of_several_packets(void)
 	}
 }
 
-static void send_immediate(struct endpoint *from, struct endpoint *to, uint32_t length)
+static void send_immediate(struct pair_end *from, struct pair_end *to, uint32_t length)
 {
 	fill(from, .length = length, .pattern = length);
-	post_recv(to, .length = length);
-	post_send(from, .length = length, .immediate = IMMEDIATE + length);
+	order_recv(to, .length = length);
+	order_send(from, .length = length, .immediate = IMMEDIATE + length);
 	expect_send(from, .wr_id = 0);
 	expect_recv(to, .length = length, .immediate = IMMEDIATE + length);
 	expect_bytes(to, .length = length, .pattern = length);
@@ -119,11 +119,11 @@ static void a_send_delivers_its_immediate(void)
 	send_immediate(pair.far, pair.near, 17);
 }
 
-static void write_immediate(struct endpoint *from, struct endpoint *to, uint32_t length)
+static void write_immediate(struct pair_end *from, struct pair_end *to, uint32_t length)
 {
 	fill(from, .length = length, .pattern = length);
-	post_recv(to, .wr_id = 4);
-	post_write(from, .length = length, .immediate = IMMEDIATE + length);
+	order_recv(to, .wr_id = 4);
+	order_write(from, .length = length, .immediate = IMMEDIATE + length);
 	expect_write(from, .wr_id = 0);
 	expect(to, .wr_id = 4, .opcode = IBV_WC_RECV_RDMA_WITH_IMM, .length = length,
 	       .immediate = IMMEDIATE + length);
@@ -148,13 +148,13 @@ static const struct span pieces[] = {
 };
 #define PIECES_BYTES 111
 
-static void point_at_pieces(const struct endpoint *near, struct ibv_sge *sges)
+static void point_at_pieces(const struct pair_end *near, struct ibv_sge *sges)
 {
 	for (size_t i = 0; i < COUNT_OF(pieces); i++)
 		sges[i] = sge_at(near, pieces[i].offset, pieces[i].length);
 }
 
-static void expect_pieces(struct endpoint *near)
+static void expect_pieces(struct pair_end *near)
 {
 	for (size_t i = 0; i < COUNT_OF(pieces); i++) {
 		ORDER(near, .kind = ORDER_COMPARE, .span = pieces[i]);
@@ -170,7 +170,7 @@ static void a_send_gathers_pieces_of_1_10_and_100_bytes(void)
 	for (size_t i = 0; i < COUNT_OF(pieces); i++)
 		write_pattern(pair.near->buffer, pieces[i]);
 	point_at_pieces(pair.near, wr->sg_list);
-	post_recv(pair.far, .length = 1000);
+	order_recv(pair.far, .length = 1000);
 	submit_sends(pair.near, wr);
 	expect_send(pair.near, .wr_id = 0);
 	expect_recv(pair.far, .length = PIECES_BYTES);
@@ -185,7 +185,7 @@ static void a_receive_scatters_into_its_pieces(void)
 	point_at_pieces(pair.near, wr->sg_list);
 	submit_receives(pair.near, wr);
 	fill(pair.far, .length = PIECES_BYTES, .pattern = 1);
-	post_send(pair.far, .length = PIECES_BYTES);
+	order_send(pair.far, .length = PIECES_BYTES);
 	expect_recv(pair.near, .length = PIECES_BYTES);
 	expect_pieces(pair.near);
 }

@@ -111,7 +111,7 @@ static void a_key_of_another_pd_gives_loc_prot_err(void)
 	pair = open_pair_with((struct borrowed){ .pd = other });
 	wr = sends(pair.near, .length = 8);
 	*wr->sg_list = sge_at(unconnected_pair().near, 0, 8);
-	post_recv(pair.far, .length = 8);
+	order_recv(pair.far, .length = 8);
 	submit_sends(pair.near, wr);
 	expect_send(pair.near, .status = IBV_WC_LOC_PROT_ERR);
 }

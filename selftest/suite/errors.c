@@ -10,8 +10,8 @@ static void a_failure_amid_8_sends_flushes_the_rest_and_the_receives(void)
 	chain[2] = *sends(pair.near, .wr_id = 2, .length = 8, .options = BAD_RKEY);
 	chain[2].opcode = IBV_WR_RDMA_WRITE;
 	chain[2].next = &chain[3];
-	post_recv(pair.near, .length = 8, .count = 4);
-	post_recv(pair.far, .length = 8, .count = 8);
+	order_recv(pair.near, .length = 8, .count = 4);
+	order_recv(pair.far, .length = 8, .count = 8);
 	submit_sends(pair.near, chain);
 	expect_send(pair.near, .count = 2, .options = BEFORE_FAILURE);
 	expect_send(pair.near, .wr_id = 2, .status = IBV_WC_REM_ACCESS_ERR);
@@ -25,9 +25,9 @@ static void a_bad_lkey_gives_loc_prot_err(void)
 	struct pair pair = open_pair();
 
 	deliver(pair.near, pair.far, 2);
-	post_recv(pair.near, .count = 2);
-	post_write(pair.near, .wr_id = 1, .length = 8, .options = BAD_LKEY);
-	post_write(pair.near, .wr_id = 2, .length = 8, .count = 2);
+	order_recv(pair.near, .count = 2);
+	order_write(pair.near, .wr_id = 1, .length = 8, .options = BAD_LKEY);
+	order_write(pair.near, .wr_id = 2, .length = 8, .count = 2);
 	expect_write(pair.near, .wr_id = 1, .status = IBV_WC_LOC_PROT_ERR);
 	expect_write(pair.near, .wr_id = 2, .count = 2, FLUSHED);
 	expect_recv(pair.near, .count = 2, FLUSHED);
@@ -40,12 +40,12 @@ static void a_failed_unsignaled_request_is_reported(void)
 	/* Nothing tells a UC sender of a bad rkey. */
 	bool is_rc = pair.near->qp->qp_type == IBV_QPT_RC;
 
-	post_write(pair.near, .wr_id = 1, .length = 8, .count = 2, .options = UNSIGNALED);
+	order_write(pair.near, .wr_id = 1, .length = 8, .count = 2, .options = UNSIGNALED);
 	deliver(pair.near, pair.far, 1);
-	post_write(pair.near, .wr_id = 3, .length = 8,
-		   .options = UNSIGNALED | (is_rc ? BAD_RKEY : BAD_LKEY));
-	post_write(pair.near, .wr_id = 4, .length = 8, .options = UNSIGNALED);
-	post_write(pair.near, .wr_id = 5, .length = 8);
+	order_write(pair.near, .wr_id = 3, .length = 8,
+		    .options = UNSIGNALED | (is_rc ? BAD_RKEY : BAD_LKEY));
+	order_write(pair.near, .wr_id = 4, .length = 8, .options = UNSIGNALED);
+	order_write(pair.near, .wr_id = 5, .length = 8);
 	expect_write(pair.near, .wr_id = 3,
 		     .status = is_rc ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR);
 	expect_write(pair.near, .wr_id = 4, .count = 2, FLUSHED);
@@ -56,8 +56,8 @@ static void unsignaled_successes_before_a_failure_stay_silent(void)
 {
 	struct pair pair = open_pair();
 
-	post_write(pair.near, .wr_id = 1, .length = 8, .count = 3, .options = UNSIGNALED);
-	post_write(pair.near, .wr_id = 4, .length = 8, .options = BAD_RKEY);
+	order_write(pair.near, .wr_id = 1, .length = 8, .count = 3, .options = UNSIGNALED);
+	order_write(pair.near, .wr_id = 4, .length = 8, .options = BAD_RKEY);
 	if (traits.no_error_cqes) {
 		struct ibv_wc wc = next_completion(pair.near, SEND_SIDE);
 
@@ -75,8 +75,8 @@ static void a_read_with_a_bad_rkey_gives_rem_access_err(void)
 {
 	struct pair pair = open_pair();
 
-	post_read(pair.near, .wr_id = 1, .length = 8, .options = BAD_RKEY);
-	post_read(pair.near, .wr_id = 2, .length = 8);
+	order_read(pair.near, .wr_id = 1, .length = 8, .options = BAD_RKEY);
+	order_read(pair.near, .wr_id = 2, .length = 8);
 	expect_read(pair.near, .wr_id = 1, .status = IBV_WC_REM_ACCESS_ERR);
 	expect_read(pair.near, .wr_id = 2, FLUSHED);
 	expect_idle(pair.near);
@@ -87,7 +87,7 @@ static void a_write_past_the_region_fails_and_changes_nothing(void)
 	struct pair pair = open_pair();
 
 	fill(pair.near, .length = 16, .pattern = 1);
-	post_write(pair.near, .length = 16, .remote_offset = DEFAULT_BYTES - 8);
+	order_write(pair.near, .length = 16, .remote_offset = DEFAULT_BYTES - 8);
 	expect_write(pair.near, .status = IBV_WC_REM_ACCESS_ERR);
 	expect_bytes(pair.far, .length = DEFAULT_BYTES);
 }
@@ -100,7 +100,7 @@ static void a_qp_without_remote_access_refuses_a_write(void)
 		skip("this kernel does not pass a QP's access flags to the device");
 	pair = open_pair(.features = NO_REMOTE_ACCESS);
 	fill(pair.near, .length = 16, .pattern = 1);
-	post_write(pair.near, .length = 16);
+	order_write(pair.near, .length = 16);
 	expect_write(pair.near, .options = ANY_ERROR);
 	expect_bytes(pair.far, .length = 16);
 }
@@ -109,8 +109,8 @@ static void an_invalid_request_nak_gives_rem_inv_req_err(void)
 {
 	struct pair pair = open_pair();
 
-	post_recv(pair.far, .length = 8);
-	post_send(pair.near, .length = 9);
+	order_recv(pair.far, .length = 8);
+	order_send(pair.near, .length = 9);
 	expect_send(pair.near, .status = IBV_WC_REM_INV_REQ_ERR);
 }
 
@@ -118,10 +118,10 @@ static void a_receive_that_is_too_short_fails_and_the_rest_are_flushed(void)
 {
 	struct pair pair = open_pair();
 
-	post_recv(pair.near, .length = 8, .count = 4);
+	order_recv(pair.near, .length = 8, .count = 4);
 	fill(pair.far, .length = 100, .pattern = 1);
-	post_send(pair.far, .length = 8);
-	post_send(pair.far, .length = 100);
+	order_send(pair.far, .length = 8);
+	order_send(pair.far, .length = 100);
 	expect_recv(pair.near, .wr_id = 0, .length = 8, .options = BEFORE_FAILURE);
 	expect_recv(pair.near, .wr_id = 1, .options = ANY_ERROR);
 	expect_recv(pair.near, .wr_id = 2, .count = 2, FLUSHED);
@@ -133,9 +133,9 @@ static void a_failed_receive_flushes_the_sends(void)
 {
 	struct pair pair = open_pair();
 
-	post_send(pair.near, .count = 3);
-	post_recv(pair.near, .length = 8, .options = BAD_LKEY);
-	post_send(pair.far, .length = 8);
+	order_send(pair.near, .count = 3);
+	order_recv(pair.near, .length = 8, .options = BAD_LKEY);
+	order_send(pair.far, .length = 8);
 	expect_recv(pair.near, .options = ANY_ERROR);
 	expect_send(pair.near, .count = 3, FLUSHED);
 	expect_idle(pair.near);
@@ -145,7 +145,7 @@ static void a_missing_receive_gives_rnr_retry_exc_err(void)
 {
 	struct pair pair = open_pair(.features = NO_RNR_RETRY);
 
-	post_send(pair.near, .count = 2);
+	order_send(pair.near, .count = 2);
 	expect_send(pair.near, .wr_id = 0, .status = IBV_WC_RNR_RETRY_EXC_ERR);
 	expect_send(pair.near, .wr_id = 1, FLUSHED);
 }
@@ -155,7 +155,7 @@ static void a_silent_peer_gives_retry_exc_err(void)
 	struct pair pair = open_pair(.features = QUICK_TIMEOUT);
 
 	move_to(pair.far, IBV_QPS_RESET);
-	post_write(pair.near, .length = 8, .count = 2);
+	order_write(pair.near, .length = 8, .count = 2);
 	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_RETRY_EXC_ERR);
 	expect_write(pair.near, .wr_id = 1, FLUSHED);
 }
@@ -166,9 +166,9 @@ static void errors_in_both_directions_complete_each_request_once(void)
 	/* Per side, the next wr_id. Receives are numbered from 100. */
 	uint64_t due[SIDE_COUNT] = { 0, 100 };
 
-	post_recv(pair.near, .wr_id = 100, .length = 8, .count = 3);
-	post_send(pair.far, .length = 100);
-	post_write(pair.near, .length = 8, .count = 3, .options = BAD_LKEY);
+	order_recv(pair.near, .wr_id = 100, .length = 8, .count = 3);
+	order_send(pair.far, .length = 100);
+	order_write(pair.near, .length = 8, .count = 3, .options = BAD_LKEY);
 	for (int left = 3 + 3; left; left--) {
 		struct ibv_wc wc = next_completion(pair.near, SEND_SIDE);
 
@@ -187,8 +187,8 @@ static void two_failed_qps_on_one_cq_leave_a_third_working(void)
 	uint64_t due[2][SIDE_COUNT] = { { 0, 100 }, { 0, 100 } };
 
 	for (size_t i = 0; i < COUNT_OF(failing); i++) {
-		post_recv(failing[i].near, .wr_id = 100, .count = 2);
-		post_write(failing[i].near, .length = 8, .count = 3, .options = BAD_RKEY);
+		order_recv(failing[i].near, .wr_id = 100, .count = 2);
+		order_write(failing[i].near, .length = 8, .count = 3, .options = BAD_RKEY);
 	}
 	for (int left = 2 * (2 + 3); left; left--) {
 		struct ibv_wc wc = next_completion(healthy.near, SEND_SIDE);
@@ -209,8 +209,8 @@ static void reading_async_events_after_an_error_completes_nothing_twice(void)
 {
 	struct pair pair = open_pair();
 
-	post_recv(pair.near, .count = 2);
-	post_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
+	order_recv(pair.near, .count = 2);
+	order_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
 	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_REM_ACCESS_ERR);
 	settle();
 	read_async_events(IBV_EVENT_QP_FATAL);
@@ -223,7 +223,7 @@ static void reading_async_events_before_a_poll_keeps_the_true_status(void)
 {
 	struct pair pair = open_pair();
 
-	post_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
+	order_write(pair.near, .length = 8, .count = 2, .options = BAD_RKEY);
 	settle();
 	read_async_events(IBV_EVENT_QP_FATAL);
 	expect_write(pair.near, .wr_id = 0, .status = IBV_WC_REM_ACCESS_ERR);

@@ -14,7 +14,7 @@ static struct pair open_quiet_pair(uint32_t depth)
 	return pair;
 }
 
-static void check_woken_for(struct endpoint *near, enum side side, struct expectation wanted)
+static void check_woken_for(struct pair_end *near, enum side side, struct expectation wanted)
 {
 	struct ibv_wc wc = sleep_until_completion(near, side);
 
@@ -24,15 +24,15 @@ static void check_woken_for(struct endpoint *near, enum side side, struct expect
 /* The receive CQ must be armed already. It is armed again afterwards. */
 static void check_a_message_wakes(struct pair pair, uint32_t flags)
 {
-	post_recv(pair.near, .wr_id = 77);
-	post_send(pair.far, .flags = flags);
+	order_recv(pair.near, .wr_id = 77);
+	order_send(pair.far, .flags = flags);
 	check_woken_for(pair.near, RECV_SIDE, (struct expectation){ 77, .opcode = IBV_WC_RECV });
 	expect_send(pair.far, .wr_id = 0);
 }
 
 static void check_a_write_wakes(struct pair pair)
 {
-	post_write(pair.near, .wr_id = 78, .length = 8);
+	order_write(pair.near, .wr_id = 78, .length = 8);
 	check_woken_for(pair.near, SEND_SIDE,
 			(struct expectation){ 78, .opcode = IBV_WC_RDMA_WRITE });
 }
@@ -55,7 +55,7 @@ static void a_signaled_send_behind_unsignaled_ones_wakes_a_sleeper(void)
 
 	arm(pair.near, SEND_SIDE);
 	for (int round = 0; round < 3; round++) {
-		post_write(pair.near, .length = 3000, .count = 4, .options = UNSIGNALED);
+		order_write(pair.near, .length = 3000, .count = 4, .options = UNSIGNALED);
 		check_a_write_wakes(pair);
 	}
 }
@@ -87,7 +87,7 @@ static void arming_twice_loses_no_event(void)
 }
 
 /* Arms, and discards any event that is not for a later completion. */
-static void arm_afresh(struct endpoint *near, enum side side)
+static void arm_afresh(struct pair_end *near, enum side side)
 {
 	settle();
 	take_events(near, side);
@@ -116,7 +116,7 @@ static void arms_keep_working_for_many_laps(void)
 }
 
 /* An event for what was still unpolled at the arm is allowed, and is answered with a new arm. */
-static void answer_early_event(struct endpoint *near, enum side side)
+static void answer_early_event(struct pair_end *near, enum side side)
 {
 	settle();
 	if (take_events(near, side))
@@ -127,9 +127,9 @@ static void an_arm_after_a_partial_poll_loses_no_event(void)
 {
 	struct pair pair = open_quiet_pair(DEFAULT_DEPTH);
 
-	post_recv(pair.near, .count = 4);
-	post_send(pair.far, .count = 4);
-	post_write(pair.near, .length = 8, .count = 4);
+	order_recv(pair.near, .count = 4);
+	order_send(pair.far, .count = 4);
+	order_write(pair.near, .length = 8, .count = 4);
 	expect_send(pair.far, .count = 4);
 	expect_recv(pair.near, .wr_id = 0);
 	expect_write(pair.near, .wr_id = 0);
@@ -152,7 +152,7 @@ static void a_solicited_only_arm_wakes_for_a_solicited_message(void)
 }
 
 /* The flush is owed in any case; only the event depends on a late arm. */
-static void check_flush_wakes(struct endpoint *near, enum side side)
+static void check_flush_wakes(struct pair_end *near, enum side side)
 {
 	struct expectation flushed = { FLUSHED, .opcode = side == RECV_SIDE ? IBV_WC_RECV : 0 };
 
@@ -168,9 +168,9 @@ static void polling_an_error_wakes_the_sleeper_on_the_other_cq(void)
 {
 	struct pair pair = open_quiet_pair(DEFAULT_DEPTH);
 
-	post_recv(pair.near, .wr_id = 0);
+	order_recv(pair.near, .wr_id = 0);
 	arm(pair.near, RECV_SIDE);
-	post_write(pair.near, .length = 8, .options = BAD_RKEY);
+	order_write(pair.near, .length = 8, .options = BAD_RKEY);
 	expect_write(pair.near, .status = IBV_WC_REM_ACCESS_ERR);
 	check_flush_wakes(pair.near, RECV_SIDE);
 }
@@ -180,7 +180,7 @@ static void a_failed_request_wakes_the_sleeper_on_its_own_cq(void)
 	struct pair pair = open_quiet_pair(DEFAULT_DEPTH);
 
 	arm(pair.near, SEND_SIDE);
-	post_write(pair.near, .length = 8, .options = BAD_RKEY);
+	order_write(pair.near, .length = 8, .options = BAD_RKEY);
 	if (traits.no_error_cqes) {
 		accept_weaker(NO_ERROR_CQES_PROMISE);
 		check_flush_wakes(pair.near, SEND_SIDE);
@@ -195,8 +195,8 @@ static void a_modify_to_err_wakes_the_sleepers_on_both_cqs(void)
 {
 	struct pair pair = open_pair();
 
-	post_send(pair.near, .wr_id = 0);
-	post_recv(pair.near, .wr_id = 0);
+	order_send(pair.near, .wr_id = 0);
+	order_recv(pair.near, .wr_id = 0);
 	arm(pair.near, SEND_SIDE);
 	arm(pair.near, RECV_SIDE);
 	move_to(pair.near, IBV_QPS_ERR);
@@ -211,7 +211,7 @@ static void each_drain_marker_wakes_a_sleeper(void)
 	move_to(pair.near, IBV_QPS_ERR);
 	for (int round = 0; round < 4; round++) {
 		arm_afresh(pair.near, SEND_SIDE);
-		post_send(pair.near, .wr_id = 0);
+		order_send(pair.near, .wr_id = 0);
 		check_flush_wakes(pair.near, SEND_SIDE);
 	}
 }

@@ -8,7 +8,7 @@
 #define INLINE_BYTES 200
 
 /* Moves each piece to memory that no MR covers, posts, and spoils that memory. */
-static void submit_inline(struct endpoint *near, struct ibv_send_wr *wr)
+static void submit_inline(struct pair_end *near, struct ibv_send_wr *wr)
 {
 	uint8_t *unregistered = scratch(near->cap.max_inline_data + 1);
 	size_t used = 0;
@@ -31,7 +31,7 @@ static void inline_sends_of_up_to_the_granted_size_arrive(void)
 	check(pair.near->cap.max_inline_data >= INLINE_BYTES);
 	for (uint32_t i = 0; i < COUNT_OF(sizes); i++) {
 		fill(pair.near, .length = sizes[i], .pattern = i);
-		post_recv(pair.far, .length = sizes[i] + 1);
+		order_recv(pair.far, .length = sizes[i] + 1);
 		submit_inline(pair.near, sends(pair.near, .wr_id = i, .length = sizes[i]));
 		expect_send(pair.near, .wr_id = i);
 		expect_recv(pair.far, .length = sizes[i]);
@@ -48,7 +48,7 @@ static void a_queue_full_of_waiting_inline_sends_keeps_each_ones_bytes(void)
 	for (uint32_t i = 0; i < count; i++)
 		submit_inline(pair.near, sends(pair.near, .wr_id = i, .offset = i * INLINE_BYTES,
 					       .length = INLINE_BYTES));
-	post_recv(pair.far, .length = INLINE_BYTES, .count = count);
+	order_recv(pair.far, .length = INLINE_BYTES, .count = count);
 	expect_send(pair.near, .count = count);
 	expect_recv(pair.far, .length = INLINE_BYTES, .count = count);
 	expect_bytes(pair.far, .length = count * INLINE_BYTES, .pattern = 1);
@@ -61,7 +61,7 @@ static void an_inline_write_gathers_its_pieces(void)
 
 	wr->opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
 	fill(pair.near, .length = 110, .pattern = 1);
-	post_recv(pair.far, .wr_id = 0);
+	order_recv(pair.far, .wr_id = 0);
 	submit_inline(pair.near, wr);
 	expect_write(pair.near, .wr_id = 0);
 	expect(pair.far, .opcode = IBV_WC_RECV_RDMA_WITH_IMM, .length = 110, .immediate = 7);
@@ -78,7 +78,7 @@ static void inline_and_ordinary_sends_in_turn_leave_nothing_behind(void)
 		uint32_t immediate = round % 3 ? 0 : round;
 
 		fill(pair.near, .length = burst * length, .pattern = round);
-		post_recv(pair.far, .length = length, .count = burst);
+		order_recv(pair.far, .length = length, .count = burst);
 		for (uint32_t i = 0; i < burst; i++) {
 			bool is_inline = (round + i) % 2;
 			struct ibv_send_wr *wr =
@@ -130,7 +130,7 @@ static void inline_pieces_whose_sum_wraps_32_bits_are_refused(void)
 
 static void an_impossible_inline_size_is_refused_at_creation(void)
 {
-	struct ibv_qp_init_attr_ex attr = qp_init_attr(unconnected_pair().near);
+	struct ibv_qp_init_attr_ex attr = end_init_attr(unconnected_pair().near);
 
 	attr.cap.max_inline_data = 1 << 20;
 	check(!ibv_create_qp_ex(adapter.context, &attr));

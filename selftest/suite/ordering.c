@@ -12,9 +12,9 @@ static void unsignaled_requests_run_and_free_their_slots_in_silence(void)
 
 	for (uint32_t round = 1; round <= 10; round++) {
 		fill(pair.near, .length = silent * 8, .pattern = round);
-		post_recv(pair.far, .wr_id = round);
-		post_write(pair.near, .length = 8, .count = silent, .options = UNSIGNALED);
-		post_send(pair.near, .wr_id = 100 + round);
+		order_recv(pair.far, .wr_id = round);
+		order_write(pair.near, .length = 8, .count = silent, .options = UNSIGNALED);
+		order_send(pair.near, .wr_id = 100 + round);
 		expect_send(pair.near, .wr_id = 100 + round);
 		expect_recv(pair.far, .wr_id = round);
 		expect_bytes(pair.far, .length = silent * 8, .pattern = round);
@@ -26,7 +26,7 @@ static void with_sq_sig_all_requests_with_no_flags_complete(void)
 {
 	struct pair pair = open_pair(.features = SIGNAL_ALL);
 
-	post_write(pair.near, .length = 8, .count = 5, .options = UNSIGNALED);
+	order_write(pair.near, .length = 8, .count = 5, .options = UNSIGNALED);
 	expect_write(pair.near, .count = 5);
 	expect_idle(pair.near);
 }
@@ -41,7 +41,7 @@ static void a_fenced_send_carries_what_the_read_before_it_fetched(void)
 	wr[1].sg_list = wr[0].sg_list;
 	wr[1].send_flags |= IBV_SEND_FENCE;
 	fill(pair.far, .length = length, .pattern = 1);
-	post_recv(pair.far, .offset = length, .length = length);
+	order_recv(pair.far, .offset = length, .length = length);
 	submit_sends(pair.near, wr);
 	expect_read(pair.near, .wr_id = 0, .length = length);
 	expect_send(pair.near, .wr_id = 1);
@@ -49,12 +49,12 @@ static void a_fenced_send_carries_what_the_read_before_it_fetched(void)
 	expect_bytes(pair.far, .offset = length, .length = length, .pattern = 1);
 }
 
-static void send_chain(struct endpoint *from, struct endpoint *to, uint32_t count, uint32_t length,
+static void send_chain(struct pair_end *from, struct pair_end *to, uint32_t count, uint32_t length,
 		       uint32_t pattern)
 {
 	fill(from, .length = count * length, .pattern = pattern);
-	post_recv(to, .length = length, .count = count);
-	post_send(from, .length = length, .count = count);
+	order_recv(to, .length = length, .count = count);
+	order_send(from, .length = length, .count = count);
 	expect_send(from, .count = count);
 	expect_recv(to, .length = length, .count = count);
 	expect_bytes(to, .length = count * length, .pattern = pattern);
@@ -81,7 +81,7 @@ static void a_read_may_span_the_wrap_of_the_psn(void)
 	struct pair pair = open_pair(.psn = LAST_PSN - 1, .mtu = IBV_MTU_256);
 
 	fill(pair.far, .length = 3000, .pattern = 1);
-	post_read(pair.near, .length = 1000, .count = 3);
+	order_read(pair.near, .length = 1000, .count = 3);
 	expect_read(pair.near, .length = 1000, .count = 3);
 	expect_bytes(pair.near, .length = 3000, .pattern = 1);
 }
@@ -98,19 +98,19 @@ static void mixed_requests_survive_many_laps_of_the_rings(void)
 		uint32_t total = 3 * length;
 
 		fill(pair.near, .length = total, .pattern = round);
-		post_recv(pair.far, .count = 3);
-		post_write(pair.near, .length = length, .sges = sges, .immediate = round,
-			   .count = 3);
-		post_read(pair.near, .wr_id = 3, .offset = half, .length = length, .sges = 5 - sges,
-			  .count = 3);
+		order_recv(pair.far, .count = 3);
+		order_write(pair.near, .length = length, .sges = sges, .immediate = round,
+			    .count = 3);
+		order_read(pair.near, .wr_id = 3, .offset = half, .length = length,
+			   .sges = 5 - sges, .count = 3);
 		expect_write(pair.near, .count = 3);
 		expect_read(pair.near, .wr_id = 3, .length = length, .count = 3);
 		expect(pair.far, .opcode = IBV_WC_RECV_RDMA_WITH_IMM, .length = length,
 		       .immediate = round, .count = 3);
 		expect_bytes(pair.near, .offset = half, .length = total, .pattern = round);
 
-		post_recv(pair.near, .length = length, .sges = sges, .count = 3);
-		post_send(pair.far, .length = length, .count = 3);
+		order_recv(pair.near, .length = length, .sges = sges, .count = 3);
+		order_send(pair.far, .length = length, .count = 3);
 		expect_recv(pair.near, .length = length, .count = 3);
 		expect_send(pair.far, .count = 3);
 	}
@@ -121,9 +121,9 @@ static void a_send_waits_for_a_late_receive(void)
 	struct pair pair = open_pair();
 
 	fill(pair.near, .length = 30, .pattern = 1);
-	post_send(pair.near, .length = 10, .count = 3);
+	order_send(pair.near, .length = 10, .count = 3);
 	expect_idle(pair.near);
-	post_recv(pair.far, .length = 10, .count = 3);
+	order_recv(pair.far, .length = 10, .count = 3);
 	expect_send(pair.near, .count = 3);
 	expect_recv(pair.far, .length = 10, .count = 3);
 	expect_bytes(pair.far, .length = 30, .pattern = 1);
@@ -133,9 +133,9 @@ static void a_request_runs_without_a_poll_of_its_cq(void)
 {
 	struct pair pair = open_pair();
 
-	post_recv(pair.far, .wr_id = 0);
-	post_read(pair.near, .length = 8, .count = 10);
-	post_send(pair.near, .wr_id = 10);
+	order_recv(pair.far, .wr_id = 0);
+	order_read(pair.near, .length = 8, .count = 10);
+	order_send(pair.near, .wr_id = 10);
 	expect_recv(pair.far, .wr_id = 0);
 	expect_read(pair.near, .length = 8, .count = 10);
 	expect_send(pair.near, .wr_id = 10);

@@ -15,7 +15,7 @@ static void a_full_send_queue_gives_enomem(void)
 
 	check_refused(ibv_post_send(pair.near->qp, chain, &bad), ENOMEM);
 	check_equal(bad - chain, granted);
-	post_recv(pair.far, .count = granted);
+	order_recv(pair.far, .count = granted);
 	expect_send(pair.near, .count = granted);
 	expect_recv(pair.far, .count = granted);
 	expect_usable(pair);
@@ -30,7 +30,7 @@ static void a_full_receive_queue_gives_enomem(void)
 
 	check_refused(ibv_post_recv(pair.near->qp, chain, &bad), ENOMEM);
 	check_equal(bad - chain, granted);
-	post_send(pair.far, .count = granted);
+	order_send(pair.far, .count = granted);
 	expect_recv(pair.near, .count = granted);
 	expect_send(pair.far, .count = granted);
 	expect_usable(pair);
@@ -44,7 +44,7 @@ static void check_refused_in_mid_chain(struct pair pair, struct ibv_send_wr *wro
 
 	first->next = wrong;
 	wrong->next = sends(pair.near, .wr_id = 3);
-	post_recv(pair.far, .wr_id = 1);
+	order_recv(pair.far, .wr_id = 1);
 	check_refused(ibv_post_send(pair.near->qp, first, &bad), EINVAL);
 	check(bad == wrong);
 	expect_send(pair.near, .wr_id = 1);
@@ -69,7 +69,7 @@ static void a_refused_read_leaves_nothing_for_the_next_read(void)
 	wrong->opcode = IBV_WR_RDMA_READ;
 	check_refused_in_mid_chain(pair, wrong);
 	fill(pair.far, .length = 64, .pattern = 1);
-	post_read(pair.near, .length = 64);
+	order_read(pair.near, .length = 64);
 	expect_read(pair.near, .length = 64);
 	expect_bytes(pair.near, .length = 64, .pattern = 1);
 	expect_bytes(pair.near, .offset = 1000, .length = 64);
@@ -87,7 +87,7 @@ static void a_receive_with_too_many_sges_gives_einval(void)
 	wrong->next = receives(pair.near, .wr_id = 3);
 	check_refused(ibv_post_recv(pair.near->qp, first, &bad), EINVAL);
 	check(bad == wrong);
-	post_send(pair.far, .wr_id = 0);
+	order_send(pair.far, .wr_id = 0);
 	expect_recv(pair.near, .wr_id = 0);
 	expect_send(pair.far, .wr_id = 0);
 	expect_usable(pair);

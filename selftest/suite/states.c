@@ -12,7 +12,7 @@
 
 static const enum ibv_qp_state path_to_rts[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
 
-static struct ibv_qp_attr query(const struct endpoint *near, struct ibv_qp_init_attr *init)
+static struct ibv_qp_attr query(const struct pair_end *near, struct ibv_qp_init_attr *init)
 {
 	struct ibv_qp_init_attr unused;
 	struct ibv_qp_attr attr = {};
@@ -24,11 +24,11 @@ static struct ibv_qp_attr query(const struct endpoint *near, struct ibv_qp_init_
 	return attr;
 }
 
-static void check_move_refused(struct endpoint *near, enum ibv_qp_state state, int toggled_bits)
+static void check_move_refused(struct pair_end *near, enum ibv_qp_state state, int toggled_bits)
 {
 	enum ibv_qp_state before = near->qp->state;
-	struct ibv_qp_attr attr;
-	int mask = transition(near, state, &attr) ^ toggled_bits;
+	struct ibv_qp_attr attr = attributes_for(near, state);
+	int mask = required_qp_mask(near->qp->qp_type, state) ^ toggled_bits;
 	int err = ibv_modify_qp(near->qp, &attr, mask);
 
 	if (err != EINVAL)
@@ -38,7 +38,7 @@ static void check_move_refused(struct endpoint *near, enum ibv_qp_state state, i
 }
 
 /* Calls refuse() before each step to RTS. The connection must then work all the same. */
-static void connect_despite(void (*refuse)(struct endpoint *, enum ibv_qp_state next))
+static void connect_despite(void (*refuse)(struct pair_end *, enum ibv_qp_state next))
 {
 	struct pair pair = unconnected_pair();
 
@@ -50,30 +50,29 @@ static void connect_despite(void (*refuse)(struct endpoint *, enum ibv_qp_state 
 	expect_usable(pair);
 }
 
-static void try_wrong_states(struct endpoint *near, enum ibv_qp_state next)
+static void try_wrong_states(struct pair_end *near, enum ibv_qp_state next)
 {
 	if (next == IBV_QPS_INIT)
 		check_move_refused(near, IBV_QPS_RTR, 0);
 	check_move_refused(near, next == IBV_QPS_RTS ? IBV_QPS_INIT : IBV_QPS_RTS, 0);
 }
 
-static void try_without_each_attribute(struct endpoint *near, enum ibv_qp_state next)
+static void try_without_each_attribute(struct pair_end *near, enum ibv_qp_state next)
 {
-	struct ibv_qp_attr attr;
-	int required = transition(near, next, &attr) & ~IBV_QP_STATE;
+	int required = required_qp_mask(near->qp->qp_type, next) & ~IBV_QP_STATE;
 
 	for (int bit = 1; bit <= required; bit <<= 1)
 		if (required & bit)
 			check_move_refused(near, next, bit);
 }
 
-static void try_with_a_foreign_attribute(struct endpoint *near, enum ibv_qp_state next)
+static void try_with_a_foreign_attribute(struct pair_end *near, enum ibv_qp_state next)
 {
 	check_move_refused(near, next, next == IBV_QPS_RTS ? IBV_QP_RQ_PSN : IBV_QP_SQ_PSN);
 	check_move_refused(near, next, IBV_QP_QKEY);
 }
 
-static void try_to_send(struct endpoint *near, enum ibv_qp_state next)
+static void try_to_send(struct pair_end *near, enum ibv_qp_state next)
 {
 	struct ibv_send_wr *wr = sends(near, .wr_id = next);
 	struct ibv_send_wr *bad = NULL;
@@ -122,7 +121,7 @@ static void a_receive_in_reset_is_refused(void)
 
 	check_refused(ibv_post_recv(pair.near->qp, wr, &bad), EINVAL);
 	check(bad == wr);
-	expect_usable(connect_pair(pair));
+	expect_usable(start_pair(pair));
 }
 
 static void receives_posted_in_init_outlast_a_move_from_rts_to_rts(void)
@@ -131,10 +130,10 @@ static void receives_posted_in_init_outlast_a_move_from_rts_to_rts(void)
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .min_rnr_timer = 12 };
 
 	move_to(pair.near, IBV_QPS_INIT);
-	post_recv(pair.near, .count = 2);
-	connect_pair(pair);
+	order_recv(pair.near, .count = 2);
+	start_pair(pair);
 	for (uint64_t wr_id = 0; wr_id < 2; wr_id++) {
-		post_send(pair.far, .wr_id = 0);
+		order_send(pair.far, .wr_id = 0);
 		expect_recv(pair.near, .wr_id = wr_id);
 		expect_send(pair.far, .wr_id = 0);
 		deliver(pair.near, pair.far, 3);
@@ -145,7 +144,7 @@ static void receives_posted_in_init_outlast_a_move_from_rts_to_rts(void)
 
 static void query_qp_gives_the_creation_attributes(void)
 {
-	struct endpoint *near =
+	struct pair_end *near =
 		unconnected_pair(.features = SIGNAL_ALL, .sends = 20, .receives = 40, .sges = 2)
 			.near;
 	struct ibv_qp_init_attr init = {};
@@ -160,14 +159,12 @@ static void query_qp_gives_the_creation_attributes(void)
 
 static void query_qp_gives_what_each_modify_set(void)
 {
-	struct endpoint *near = open_pair().near;
+	struct pair_end *near = open_pair().near;
 	struct ibv_qp_attr attr = query(near, NULL);
-	struct ibv_qp_attr set;
+	struct ibv_qp_attr set = attributes_for(near, IBV_QPS_RTS);
 
-	transition(near, IBV_QPS_INIT, &set);
 	check_equal(attr.port_num, set.port_num);
 	check_equal(attr.qp_access_flags, set.qp_access_flags);
-	transition(near, IBV_QPS_RTR, &set);
 	check_equal(attr.path_mtu, set.path_mtu);
 	check_equal(attr.dest_qp_num, set.dest_qp_num);
 	check_equal(attr.rq_psn, set.rq_psn);
@@ -175,7 +172,6 @@ static void query_qp_gives_what_each_modify_set(void)
 	check_equal(attr.min_rnr_timer, set.min_rnr_timer);
 	check_equal(attr.ah_attr.grh.sgid_index, set.ah_attr.grh.sgid_index);
 	check(!memcmp(attr.ah_attr.grh.dgid.raw, near->other.gid, sizeof(near->other.gid)));
-	transition(near, IBV_QPS_RTS, &set);
 	check_equal(attr.sq_psn, set.sq_psn);
 	check_equal(attr.timeout, set.timeout);
 	check_equal(attr.retry_cnt, set.retry_cnt);
@@ -192,7 +188,7 @@ static void query_qp_follows_the_state_into_an_error(void)
 		move_to(pair.near, path_to_rts[i]);
 		check_equal(query(pair.near, NULL).qp_state, path_to_rts[i]);
 	}
-	post_write(pair.near, .length = 8, .options = BAD_LKEY);
+	order_write(pair.near, .length = 8, .options = BAD_LKEY);
 	expect_write(pair.near, .options = NO_SUCCESS);
 	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_ERR);
 	move_to(pair.near, IBV_QPS_RESET);

@@ -8,7 +8,7 @@ bool lacks_error_cqes(void)
 	struct wait wait = start_wait();
 	struct ibv_wc wc;
 
-	post_write(pair.near, .length = 1, .options = BAD_RKEY);
+	order_write(pair.near, .length = 1, .options = BAD_RKEY);
 	while (!is_readable(adapter.context->async_fd)) {
 		if (poll_once(pair.near, SEND_SIDE, &wc) || !keep_waiting(&wait))
 			return false;

@@ -5,7 +5,7 @@
 static void a_ud_qp_is_created_or_gives_eopnotsupp(void)
 {
 	struct pair pair = open_pair();
-	struct ibv_qp_init_attr_ex attr = qp_init_attr(pair.near);
+	struct ibv_qp_init_attr_ex attr = end_init_attr(pair.near);
 	struct ibv_qp *qp;
 
 	attr.qp_type = IBV_QPT_UD;
@@ -31,11 +31,9 @@ static void an_srq_is_created_exactly_if_advertised(void)
 
 static void an_address_handle_is_created_exactly_if_advertised(void)
 {
-	struct ibv_qp_attr attr;
-	struct ibv_ah *ah;
+	struct ibv_qp_attr attr = attributes_for(unconnected_pair().near, IBV_QPS_RTR);
+	struct ibv_ah *ah = ibv_create_ah(adapter.pd, &attr.ah_attr);
 
-	transition(unconnected_pair().near, IBV_QPS_RTR, &attr);
-	ah = ibv_create_ah(adapter.pd, &attr.ah_attr);
 	check_equal(ah != NULL, adapter.device.max_ah > 0);
 	if (ah)
 		check_ok(ibv_destroy_ah(ah));
@@ -78,7 +76,7 @@ static void a_qp_that_asks_for_atomic_builders_gives_eopnotsupp(void)
 	struct ibv_qp_init_attr_ex attr;
 
 	skip_if_it_has_atomics();
-	attr = qp_init_attr(unconnected_pair(.features = USE_WR_API).near);
+	attr = end_init_attr(unconnected_pair(.features = USE_WR_API).near);
 	attr.send_ops_flags |= IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	check(!ibv_create_qp_ex(adapter.context, &attr));
 	check_equal(errno, EOPNOTSUPP);

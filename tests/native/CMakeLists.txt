@@ -7,7 +7,8 @@ add_library(native-support STATIC
 target_compile_definitions(native-support PUBLIC _GNU_SOURCE)
 # The vocabulary's macros let a caller's initialisers override their defaults.
 target_compile_options(native-support PUBLIC -Wno-override-init)
-target_include_directories(native-support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(native-support
+  PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/selftest")
 target_link_libraries(native-support
   PUBLIC manasim-uverbs mana::verbs PkgConfig::CMOCKA PRIVATE mana_model ${CMAKE_DL_LIBS})
 

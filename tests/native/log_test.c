@@ -55,8 +55,7 @@ static void a_path_without_a_gid_is_explained(void **state)
 		.path_mtu = IBV_MTU_1024,
 		.ah_attr = { .dlid = 1, .port_num = 1 },
 	};
-	int mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	int mask = required_qp_mask(IBV_QPT_RC, IBV_QPS_RTR);
 
 	move_to_state(endpoint, IBV_QPS_INIT);
 	assert_int_equal(ibv_modify_qp(endpoint->qp, &attr, mask), EINVAL);

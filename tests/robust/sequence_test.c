@@ -47,7 +47,7 @@ static void poll_a_cq(struct world *world)
 
 static void arm_a_cq(struct world *world)
 {
-	arm(world, any_cq(world));
+	arm_cq(world, any_cq(world));
 }
 
 static void sleep_on_a_cq(struct world *world)
@@ -106,7 +106,7 @@ static const struct action {
 	{ poll_a_cq, 250, false },     { run_the_device, 120, false },
 	{ mend_a_link, 15, false },    { send_in_vain, 20, true },
 	{ send_badly, 8, true },       { arm_a_cq, 80, true },
-	{ sleep_on_a_cq, 40, true },   { read_async_events, 20, true },
+	{ sleep_on_a_cq, 40, true },   { read_fatal_events, 20, true },
 	{ fail_a_qp, 4, true },	       { reset_a_qp, 2, true },
 	{ reconnect_a_link, 6, true }, { have_the_kernel_refuse, 4, true },
 	{ finish_requests, 2, true },

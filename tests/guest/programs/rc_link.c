@@ -8,11 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/qp_states.h"
+
 #define FIRST_PSN 0xffff00 /* wraps early */
 #define READS 4
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 
-void require(bool holds, const char *text, int line)
+void exit_unless(bool holds, const char *text, int line)
 {
 	if (!holds)
 		errx(EXIT_FAILURE, "line %d: it is not true that %s", line, text);
@@ -51,63 +53,45 @@ static void create_qp(struct rc_link *link)
 	REQUIRE(link->mr && link->qp);
 }
 
-static void exchange_addresses(struct rc_link *link, struct ibv_qp_attr *attributes)
+static void exchange_addresses(struct rc_link *link, struct qp_path *path)
 {
-	struct ibv_global_route *route = &attributes->ah_attr.grh;
 	char text[INET6_ADDRSTRLEN], line[128], *rest;
 	union ibv_gid gid;
 
-	REQUIRE(!ibv_query_gid(link->context, 1, route->sgid_index, &gid));
+	REQUIRE(!ibv_query_gid(link->context, 1, path->gid_index, &gid));
 	printf("address %x %x %p %s\n", link->qp->qp_num, link->mr->rkey, (void *)link->buffer,
 	       inet_ntop(AF_INET6, &gid, text, sizeof(text)));
 
 	REQUIRE(fgets(line, sizeof(line), stdin));
 	line[strcspn(line, "\n")] = '\0';
-	attributes->dest_qp_num = strtoul(line, &rest, 16);
+	path->peer_qp_num = strtoul(line, &rest, 16);
 	link->peer_key = strtoul(rest, &rest, 16);
 	link->peer_address = strtoull(rest, &rest, 16);
-	REQUIRE(*rest && inet_pton(AF_INET6, rest + 1, &route->dgid) == 1);
-}
-
-static void move_to(struct rc_link *link, struct ibv_qp_attr *attributes, enum ibv_qp_state state,
-		    int mask)
-{
-	attributes->qp_state = state;
-	REQUIRE(!ibv_modify_qp(link->qp, attributes, IBV_QP_STATE | mask));
+	REQUIRE(*rest && inet_pton(AF_INET6, rest + 1, &path->peer_gid) == 1);
 }
 
 void link_open(struct rc_link *link, const char *device, const char *gid_index, uint8_t timeout)
 {
-	struct ibv_qp_attr attributes = {
-		.port_num = 1,
-		.qp_access_flags = REMOTE_ACCESS,
-		.path_mtu = IBV_MTU_1024,
-		.rq_psn = FIRST_PSN,
-		.sq_psn = FIRST_PSN,
-		.max_rd_atomic = READS,
-		.max_dest_rd_atomic = READS,
-		.min_rnr_timer = 18,
-		.timeout = timeout,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-		.ah_attr = { .is_global = 1,
-			     .port_num = 1,
-			     .grh = { .sgid_index = strtoul(gid_index, NULL, 10),
-				      .hop_limit = 64 } },
+	struct qp_path path = {
+		.port = 1,
+		.gid_index = strtoul(gid_index, NULL, 10),
+		.mtu = IBV_MTU_1024,
+		.send_psn = FIRST_PSN,
+		.recv_psn = FIRST_PSN,
+		.access = REMOTE_ACCESS,
+		.reads_out = READS,
+		.reads_in = READS,
+		.ack_timeout = timeout,
+		.rnr_timer = 18,
+		.retry_count = 7,
+		.rnr_retry = RETRY_FOREVER,
 	};
 
 	setlinebuf(stdout);
 	link->context = open_device(device);
 	create_qp(link);
-	exchange_addresses(link, &attributes);
-	move_to(link, &attributes, IBV_QPS_INIT,
-		IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-	move_to(link, &attributes, IBV_QPS_RTR,
-		IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	move_to(link, &attributes, IBV_QPS_RTS,
-		IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			IBV_QP_MAX_QP_RD_ATOMIC);
+	exchange_addresses(link, &path);
+	REQUIRE(!try_start_qp(link->qp, &path));
 	puts("connected");
 	REQUIRE(getchar() == '\n');
 }

@@ -25,8 +25,8 @@ struct rc_link {
 	uint32_t peer_key;
 };
 
-#define REQUIRE(condition) require(condition, #condition, __LINE__)
-void require(bool holds, const char *text, int line);
+#define REQUIRE(condition) exit_unless(condition, #condition, __LINE__)
+void exit_unless(bool holds, const char *text, int line);
 
 /* `timeout` is the exponent that the verbs take. */
 void link_open(struct rc_link *link, const char *device, const char *gid_index, uint8_t timeout);

@@ -80,42 +80,27 @@ struct endpoint *create_sibling(const struct endpoint *endpoint)
 int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state)
 {
 	const struct qp_options *options = &endpoint->options;
-	bool is_rc = options->type == IBV_QPT_RC;
-	struct ibv_qp_attr attr = {
-		.qp_state = state,
-		.port_num = 1,
-		.qp_access_flags = is_rc ? ALL_ACCESS : IBV_ACCESS_REMOTE_WRITE,
-		.path_mtu = options->mtu,
-		.ah_attr = { .grh = { .sgid_index = options->gid_index, .hop_limit = 64 },
-			     .is_global = 1,
-			     .port_num = 1 },
-		.sq_psn = options->psn,
-		.max_rd_atomic = READS_IN_FLIGHT,
-		.max_dest_rd_atomic = READS_IN_FLIGHT,
-		.min_rnr_timer = RNR_TIMER_10_US,
-		.timeout = ACK_TIMEOUT_4_MS,
-		.retry_cnt = options->retry_count,
+	struct qp_path path = {
+		.port = 1,
+		.gid_index = options->gid_index,
+		.mtu = options->mtu,
+		.send_psn = options->psn,
+		.access = options->type == IBV_QPT_RC ? ALL_ACCESS : IBV_ACCESS_REMOTE_WRITE,
+		.reads_out = READS_IN_FLIGHT,
+		.reads_in = READS_IN_FLIGHT,
+		.ack_timeout = ACK_TIMEOUT_4_MS,
+		.rnr_timer = RNR_TIMER_10_US,
+		.retry_count = options->retry_count,
 		.rnr_retry = options->rnr_retry,
 	};
-	int mask = IBV_QP_STATE;
 
-	if (state == IBV_QPS_INIT) {
-		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-	} else if (state == IBV_QPS_RTR) {
-		attr.dest_qp_num = endpoint->peer->qp->qp_num;
-		attr.rq_psn = endpoint->peer->options.psn;
-		if (ibv_query_gid(endpoint->peer->context, 1, options->gid_index,
-				  &attr.ah_attr.grh.dgid))
+	if (state == IBV_QPS_RTR) {
+		path.peer_qp_num = endpoint->peer->qp->qp_num;
+		path.recv_psn = endpoint->peer->options.psn;
+		if (ibv_query_gid(endpoint->peer->context, 1, options->gid_index, &path.peer_gid))
 			return errno;
-		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-		mask |= is_rc ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0;
-	} else if (state == IBV_QPS_RTS) {
-		mask |= IBV_QP_SQ_PSN;
-		mask |= is_rc ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-					IBV_QP_MAX_QP_RD_ATOMIC
-			      : 0;
 	}
-	return ibv_modify_qp(endpoint->qp, &attr, mask);
+	return try_move_qp(endpoint->qp, &path, state);
 }
 
 void connect_endpoints(struct endpoint *client, struct endpoint *server)

@@ -3,6 +3,7 @@
 #ifndef CONNECTION_H
 #define CONNECTION_H
 
+#include "common/qp_states.h"
 #include "fixture.h"
 
 #define MAX_SGE 15
@@ -23,18 +24,18 @@ struct qp_options {
 	uint8_t gid_index, retry_count, rnr_retry;
 };
 
-#define QP_OPTIONS(...)                              \
-	((struct qp_options){ .type = IBV_QPT_RC,    \
-			      .send_wr = 16,         \
-			      .recv_wr = 16,         \
-			      .send_sge = 1,         \
-			      .recv_sge = 1,         \
-			      .buffer_bytes = 16384, \
-			      .psn = 0x1234,         \
-			      .mtu = IBV_MTU_1024,   \
-			      .gid_index = IPV4_GID, \
-			      .retry_count = 7,      \
-			      .rnr_retry = 7,        \
+#define QP_OPTIONS(...)                                   \
+	((struct qp_options){ .type = IBV_QPT_RC,         \
+			      .send_wr = 16,              \
+			      .recv_wr = 16,              \
+			      .send_sge = 1,              \
+			      .recv_sge = 1,              \
+			      .buffer_bytes = 16384,      \
+			      .psn = 0x1234,              \
+			      .mtu = IBV_MTU_1024,        \
+			      .gid_index = IPV4_GID,      \
+			      .retry_count = 7,           \
+			      .rnr_retry = RETRY_FOREVER, \
 			      __VA_ARGS__ })
 
 struct endpoint {

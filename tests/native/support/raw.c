@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "raw.h"
 
+#include "common/qp_states.h"
+
+static const struct qp_path first_port = { .port = 1 };
+
 uint8_t hash_key[HASH_KEY_BYTES];
 
 struct ibv_pd *try_alloc_port_domain(struct ibv_pd *pd, uintptr_t port_number)
@@ -109,13 +113,10 @@ struct ibv_qp *create_rss_qp(const struct raw_port *port, struct ibv_rwq_ind_tab
 
 int try_move_raw_qp(struct ibv_qp *qp, enum ibv_qp_state state)
 {
-	struct ibv_qp_attr attr = { .qp_state = state, .port_num = 1 };
-
-	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
+	return try_move_qp(qp, &first_port, state);
 }
 
 void start_raw_qp(struct ibv_qp *qp)
 {
-	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
-		assert_int_equal(try_move_raw_qp(qp, state), 0);
+	assert_int_equal(try_start_qp(qp, &first_port), 0);
 }

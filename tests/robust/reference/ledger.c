@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <inttypes.h>
 
-#define require(condition, wc, rule)                                                              \
+#define check_rule(condition, wc, rule)                                                           \
 	do {                                                                                      \
 		if (!(condition))                                                                 \
 			fail_msg("request %#" PRIx64 " (%s, %#x) breaks the rule: " rule,         \
@@ -71,20 +71,21 @@ static void check_failure(const struct end *end, struct ledger *ledger, const st
 {
 	const struct link *link = end->link;
 
-	require(link->disturbances, wc, "nothing fails without a cause");
-	require(is_in_error(end), wc, "an error leaves its QP in ERR");
+	check_rule(link->disturbances, wc, "nothing fails without a cause");
+	check_rule(is_in_error(end), wc, "an error leaves its QP in ERR");
 	if (ledger->failed || entry->posted_in_error)
-		require(wc->status == IBV_WC_WR_FLUSH_ERR, wc, "all after an error is flushed");
+		check_rule(wc->status == IBV_WC_WR_FLUSH_ERR, wc, "all after an error is flushed");
 	else if (ledger == &end->sends && link->disturbances == 1 && link->culprit == end)
-		require(wc->status == entry->doom, wc, "the culprit takes its own error");
+		check_rule(wc->status == entry->doom, wc, "the culprit takes its own error");
 	ledger->failed = true;
 }
 
 static void check_success(const struct ledger *ledger, const struct entry *entry,
 			  const struct ibv_wc *wc)
 {
-	require(!ledger->failed && !entry->posted_in_error, wc, "nothing succeeds after an error");
-	require(!entry->doom, wc, "a request with a flaw does not succeed");
+	check_rule(!ledger->failed && !entry->posted_in_error, wc,
+		   "nothing succeeds after an error");
+	check_rule(!entry->doom, wc, "a request with a flaw does not succeed");
 }
 
 /* The oldest send has succeeded: `wc` says so, or implies it. */
@@ -96,11 +97,12 @@ static void send_succeeded(struct end *end, const struct ibv_wc *wc)
 
 	check_success(&end->sends, entry, wc);
 	if (!is_send(entry->opcode) && (is_rc(end) || !end->link->disturbances))
-		require(!memcmp(landed, entry->source, entry->length), wc, "the bytes are right");
+		check_rule(!memcmp(landed, entry->source, entry->length), wc,
+			   "the bytes are right");
 	if (entry->message && is_rc(end) && peer->state != IBV_QPS_RESET) {
 		peer->inbox.confirmed = entry->message;
-		require(!peer->receives.failed || entry->message <= peer->inbox.received, wc,
-			"a message that succeeded has its receive");
+		check_rule(!peer->receives.failed || entry->message <= peer->inbox.received, wc,
+			   "a message that succeeded has its receive");
 	}
 }
 
@@ -110,24 +112,25 @@ static void complete_send(struct end *end, const struct ibv_wc *wc)
 	const struct entry *entry;
 
 	for (;; send_succeeded(end, wc)) {
-		require(ledger->completed != ledger->posted, wc, "only an accepted request, once");
+		check_rule(ledger->completed != ledger->posted, wc,
+			   "only an accepted request, once");
 		entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
 		if (entry->wr_id == wc->wr_id)
 			break;
-		require(!entry->signaled, wc, "sends complete in order, and none is left out");
+		check_rule(!entry->signaled, wc, "sends complete in order, and none is left out");
 	}
 	if (wc->status) {
 		check_failure(end, ledger, entry, wc);
 		ledger->completed++;
 		return;
 	}
-	require(entry->signaled, wc, "an unsignaled request succeeds in silence");
+	check_rule(entry->signaled, wc, "an unsignaled request succeeds in silence");
 	if (entry->opcode == IBV_WR_RDMA_READ)
-		require(wc->opcode == IBV_WC_RDMA_READ && wc->byte_len == entry->length, wc,
-			"a READ has its opcode and length");
+		check_rule(wc->opcode == IBV_WC_RDMA_READ && wc->byte_len == entry->length, wc,
+			   "a READ has its opcode and length");
 	else
-		require(wc->opcode == (is_send(entry->opcode) ? IBV_WC_SEND : IBV_WC_RDMA_WRITE),
-			wc, "a send has its opcode");
+		check_rule(wc->opcode == (is_send(entry->opcode) ? IBV_WC_SEND : IBV_WC_RDMA_WRITE),
+			   wc, "a send has its opcode");
 	send_succeeded(end, wc);
 }
 
@@ -136,16 +139,18 @@ static void check_message(const struct entry *message, const uint8_t *landed,
 {
 	bool has_immediate = message->opcode != IBV_WR_SEND;
 
-	require(!message->doom && !message->posted_in_error, wc, "a failed send does not arrive");
-	require(wc->opcode == (is_send(message->opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM),
-		wc, "a receive has the opcode of its message");
-	require(wc->byte_len == message->length, wc, "a receive has the length of its message");
-	require(wc->wc_flags == (has_immediate ? IBV_WC_WITH_IMM : 0) &&
-			(!has_immediate || be32toh(wc->imm_data) == message->immediate),
-		wc, "a receive has the immediate of its message");
+	check_rule(!message->doom && !message->posted_in_error, wc,
+		   "a failed send does not arrive");
+	check_rule(wc->opcode ==
+			   (is_send(message->opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM),
+		   wc, "a receive has the opcode of its message");
+	check_rule(wc->byte_len == message->length, wc, "a receive has the length of its message");
+	check_rule(wc->wc_flags == (has_immediate ? IBV_WC_WITH_IMM : 0) &&
+			   (!has_immediate || be32toh(wc->imm_data) == message->immediate),
+		   wc, "a receive has the immediate of its message");
 	if (is_send(message->opcode))
-		require(!memcmp(landed, message->source, message->length), wc,
-			"the bytes are right");
+		check_rule(!memcmp(landed, message->source, message->length), wc,
+			   "the bytes are right");
 }
 
 static void complete_receive(struct end *end, const struct ibv_wc *wc)
@@ -154,15 +159,15 @@ static void complete_receive(struct end *end, const struct ibv_wc *wc)
 	const struct entry *entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
 	struct inbox *inbox = &end->inbox;
 
-	require(ledger->completed != ledger->posted, wc, "only an accepted request, once");
-	require(entry->wr_id == wc->wr_id, wc, "receives complete in order");
+	check_rule(ledger->completed != ledger->posted, wc, "only an accepted request, once");
+	check_rule(entry->wr_id == wc->wr_id, wc, "receives complete in order");
 	if (wc->status) {
 		check_failure(end, ledger, entry, wc);
-		require(inbox->confirmed <= inbox->received, wc,
-			"a message that succeeded has its receive");
+		check_rule(inbox->confirmed <= inbox->received, wc,
+			   "a message that succeeded has its receive");
 	} else {
 		check_success(ledger, entry, wc);
-		require(inbox->received < inbox->sent, wc, "only what was sent arrives, once");
+		check_rule(inbox->received < inbox->sent, wc, "only what was sent arrives, once");
 		check_message(&inbox->messages[inbox->received++ % MESSAGE_SLOTS],
 			      ledger_slot(ledger, ledger->completed), wc);
 	}
@@ -171,7 +176,7 @@ static void complete_receive(struct end *end, const struct ibv_wc *wc)
 
 void ledger_complete(struct end *end, const struct ibv_wc *wc)
 {
-	require(wc->qp_num == end->endpoint.qp->qp_num, wc, "a completion names its QP");
+	check_rule(wc->qp_num == end->endpoint.qp->qp_num, wc, "a completion names its QP");
 	if (WR_ID_IS_RECEIVE(wc->wr_id))
 		complete_receive(end, wc);
 	else

@@ -20,7 +20,7 @@ static bool is_silent(struct watched_cq *watched)
 	return watched->armed;
 }
 
-void arm(struct world *world, struct watched_cq *watched)
+void arm_cq(struct world *world, struct watched_cq *watched)
 {
 	if (!is_silent(watched)) {
 		take_cq_events(watched->cq);
@@ -116,7 +116,7 @@ void finish_requests(struct world *world)
 				 end->number, end->sends.posted - end->sends.completed,
 				 end->receives.posted - end->receives.completed);
 		standin_advance(MICROSECONDS(4) << rounds / 4);
-		read_async_events(world);
+		read_fatal_events(world);
 		rounds = poll_every_cq(world) ? 0 : rounds + 1;
 	}
 }

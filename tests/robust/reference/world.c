@@ -105,7 +105,7 @@ void reset_end(struct end *end)
 	end->link->disturbances++;
 }
 
-void read_async_events(struct world *world)
+void read_fatal_events(struct world *world)
 {
 	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
 		take_async_events(world->sides[i].context, IBV_EVENT_QP_FATAL);
@@ -125,7 +125,7 @@ void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp
 	standin_step();
 	/* With no error CQEs, an old QP_FATAL cannot be told from a new one. */
 	if (!world->has_error_cqes)
-		read_async_events(world);
+		read_fatal_events(world);
 
 	link->disturbances = state != IBV_QPS_RTS;
 	link->culprit = NULL;

@@ -56,7 +56,7 @@ struct world {
 struct world *create_world(uint64_t seed, struct world_options options);
 struct end *any_end(struct world *world);
 struct watched_cq *any_cq(struct world *world);
-void read_async_events(struct world *world);
+void read_fatal_events(struct world *world);
 void force_error(struct end *end);
 void reset_end(struct end *end);
 /* Resets both ends, or replaces their QPs, and brings them up as far as `state`. */
@@ -75,7 +75,7 @@ void post_some_receives(struct world *world, struct end *end);
 
 /* polling.c */
 unsigned int poll_some(struct world *world, struct watched_cq *watched);
-void arm(struct world *world, struct watched_cq *watched);
+void arm_cq(struct world *world, struct watched_cq *watched);
 /* If a program that slept on the CQ now would not wake, nothing new may be there for it. */
 void check_sleeper(struct world *world, struct watched_cq *watched);
 /* Lets time pass until every request that must complete has. */

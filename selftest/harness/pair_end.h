@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A QP of this process, with its CQs, its channel and one registered buffer. */
-#ifndef SELFTEST_ENDPOINT_H
-#define SELFTEST_ENDPOINT_H
+/* One end of a pair: a QP of this process, with its CQs, its channel and one registered buffer. */
+#ifndef SELFTEST_PAIR_END_H
+#define SELFTEST_PAIR_END_H
 
 #include "adapter.h"
+#include "common/qp_states.h"
 
 #define DEFAULT_DEPTH 16
 #define DEFAULT_BYTES 16384
@@ -53,12 +54,12 @@ struct address {
 	uint32_t reads;
 };
 
-struct endpoint {
+struct pair_end {
 	struct spec spec;
 	struct address self;
 	struct address other;
 
-	/* The peer's endpoints have only the members above, and this number. */
+	/* The peer's ends have only the members above, and this number. */
 	bool is_remote;
 	uint32_t remote_index;
 
@@ -74,25 +75,24 @@ struct endpoint {
 	unsigned events[SIDE_COUNT];
 };
 
-/* What a new endpoint takes from elsewhere; NULL members are made anew. */
+/* What a new end takes from elsewhere; NULL members are made anew. */
 struct borrowed {
-	const struct endpoint *cqs_of;
+	const struct pair_end *cqs_of;
 	struct ibv_pd *pd;
 };
 
-struct endpoint *create_endpoint(struct spec spec, struct borrowed borrowed);
-/* The attributes that made, or would make, this endpoint's QP. */
-struct ibv_qp_init_attr_ex qp_init_attr(const struct endpoint *endpoint);
-void destroy_endpoint_qp(struct endpoint *endpoint);
+struct pair_end *create_end(struct spec spec, struct borrowed borrowed);
+/* The attributes that made, or would make, this end's QP. */
+struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end);
+void destroy_end_qp(struct pair_end *end);
 
-/* Fills attr for the usual move to this state, and returns the mask that it requires. */
-int transition(const struct endpoint *endpoint, enum ibv_qp_state state, struct ibv_qp_attr *attr);
-void modify_to(struct endpoint *endpoint, enum ibv_qp_state state);
+/* For the usual move to this state. required_qp_mask() picks those that count. */
+struct ibv_qp_attr attributes_for(const struct pair_end *end, enum ibv_qp_state state);
+void modify_to(struct pair_end *end, enum ibv_qp_state state);
 
-static inline uint32_t mtu_bytes(const struct endpoint *endpoint)
+static inline uint32_t mtu_bytes(const struct pair_end *end)
 {
-	return 128U << (endpoint->self.mtu < endpoint->other.mtu ? endpoint->self.mtu
-								 : endpoint->other.mtu);
+	return 128U << (end->self.mtu < end->other.mtu ? end->self.mtu : end->other.mtu);
 }
 
 #endif
