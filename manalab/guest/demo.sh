@@ -33,7 +33,8 @@ heading "DPDK on the first adapter forwards frames back to the second"
 mac=$(cat /sys/class/net/eth0/address)
 show ip link set eth0 down
 # testpmd forwards until its input ends, which it does when the sender has all its frames back.
-ip netns exec peer python3 -B "$here/demo_frames.py" eth1 "$mac" /tmp/frames.log |
+PYTHONPATH=$here/../.. ip netns exec peer \
+	python3 -B -m manalab.guest.demo_frames eth1 "$mac" /tmp/frames.log |
 	show dpdk-testpmd -l 0-1 --no-huge -m 128 -a 0000:00:03.0 -- \
 		--forward-mode=macswap --rxq=2 --txq=2 --rxd=256 --txd=256 --total-num-mbufs=4096
 cat /tmp/frames.log

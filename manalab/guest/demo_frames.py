@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The demo's sender: demo_frames.py NETDEV MAC REPORT sends UDP flows, and checks what returns.
+"""The demo's sender: given NETDEV MAC REPORT, it sends UDP flows, and checks what returns.
 
 Its output is testpmd's input, so testpmd stops when this ends, and this gives up if testpmd does.
 """
@@ -9,18 +9,16 @@ import socket
 import struct
 import sys
 
+from .packets import ETHERTYPE_IPV4, UDP, ip_packet
+
 FRAMES, BURST = 2048, 32
-IPV4 = 0x0800
 
 
 def packet(number: int) -> bytes:
     """Each has a source port of its own, so that RSS spreads them."""
     payload = f"frame {number}".encode().ljust(32)
     addresses = socket.inet_aton("192.0.2.2") + socket.inet_aton("192.0.2.1")
-    header = struct.pack("!BBHIBBH", 0x45, 0, 28 + len(payload), 0, 64, 17, 0) + addresses
-    checksum = -sum(struct.unpack("!10H", header)) % 0xFFFF
-    udp = struct.pack("!4H", 1024 + number, 9, 8 + len(payload), 0)
-    return header[:10] + struct.pack("!H", checksum) + addresses + udp + payload
+    return ip_packet(addresses, UDP, struct.pack("!HH", 1024 + number, 9), payload)
 
 
 def exchange(link: socket.socket, address: tuple[object, ...], packets: set[bytes]) -> bool:
@@ -36,8 +34,8 @@ def exchange(link: socket.socket, address: tuple[object, ...], packets: set[byte
 
 def main(netdev: str, mac: str, report: str) -> None:
     link = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
-    link.bind((netdev, IPV4))
-    address = (netdev, IPV4, 0, 0, bytes.fromhex(mac.replace(":", "")))
+    link.bind((netdev, ETHERTYPE_IPV4))
+    address = (netdev, ETHERTYPE_IPV4, 0, 0, bytes.fromhex(mac.replace(":", "")))
     testpmd_ended = select.poll()
     testpmd_ended.register(sys.stdout, select.POLLERR)
     link.settimeout(0.5)

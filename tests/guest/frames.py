@@ -5,17 +5,13 @@ import ipaddress
 import struct
 from dataclasses import dataclass
 
+from manalab.guest.packets import ETHERTYPE_IPV4, ETHERTYPE_IPV6, UDP, ip_packet
+
 HOST_MAC = bytes.fromhex("02000000fffe")
-TCP, UDP = 6, 17
 
 
 def adapter_mac(adapter, port=1):
     return b"\x02MAN" + bytes([adapter, port])
-
-
-def checksum(data):
-    total = int.from_bytes(data + bytes(len(data) % 2), "big")
-    return 0xFFFF - (total % 0xFFFF or 0xFFFF)
 
 
 def toeplitz(key, data):
@@ -47,24 +43,11 @@ class Flow:
     def queue(self, key, queues):
         return toeplitz(key, self.addresses + self.ports) % queues
 
-    def packet(self, payload, ip_checksum=None, l4_checksum=None):
-        """From the EtherType on. A checksum is right unless it is given."""
-        if self.protocol == UDP:
-            before, after = self.ports + struct.pack(">H", 8 + len(payload)), payload
-        else:
-            before, after = self.ports + struct.pack(">IIHH", 1, 2, 0x5010, 512), bytes(2) + payload
-        length = len(before) + 2 + len(after)
-        if l4_checksum is None:
-            pseudo_header = self.addresses + struct.pack(">HH", self.protocol, length)
-            l4_checksum = checksum(pseudo_header + before + after) or 0xFFFF
-        segment = before + struct.pack(">H", l4_checksum) + after
-        if self.version == 6:
-            header = struct.pack(">HIHBB", 0x86DD, 6 << 28, length, self.protocol, 64)
-            return header + self.addresses + segment
-        header = struct.pack(">BxH4xBB", 0x45, 20 + length, 64, self.protocol)
-        if ip_checksum is None:
-            ip_checksum = checksum(header + self.addresses)
-        return b"\x08\x00" + header + struct.pack(">H", ip_checksum) + self.addresses + segment
+    def packet(self, payload, **checksums):
+        """From the EtherType on."""
+        ethertype = struct.pack(">H", ETHERTYPE_IPV4 if self.version == 4 else ETHERTYPE_IPV6)
+        packet = ip_packet(self.addresses, self.protocol, self.ports, payload, **checksums)
+        return ethertype + packet
 
 
 def vlan_tag(value):

@@ -7,7 +7,8 @@ import re
 import pytest
 
 from dpdk import Port
-from frames import TCP, UDP, Flow, Host, macs_swapped, vlan_tag
+from frames import Flow, Host, macs_swapped, vlan_tag
+from manalab.guest.packets import TCP, UDP
 
 FLOWS = [Flow(number) for number in range(32)]
 KINDS = [Flow(1, protocol, version) for protocol in (TCP, UDP) for version in (4, 6)]
@@ -94,7 +95,8 @@ def test_checksums_are_filled_on_the_way_out_and_judged_on_the_way_in(port, host
     port.start()
     for flow in KINDS:
         payload = noise(333)
-        port.send(host.outbound(flow.packet(payload, 0, 0)), offload_checksums=True)
+        unsummed = flow.packet(payload, ip_checksum=0, l4_checksum=0)
+        port.send(host.outbound(unsummed), offload_checksums=True)
         assert host.receive() == host.outbound(flow.packet(payload))
 
         host.send(host.inbound(flow.packet(payload)))
