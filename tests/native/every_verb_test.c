@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * No verb, on any kind of object, crashes. What needs the kernel is unsupported and harms nothing.
+ * The exact result of every verb, on every kind of queue and in every state. What needs the kernel
+ * is unsupported, and harms nothing.
  */
 #include "support/connection.h"
 #include "support/raw.h"
@@ -80,86 +81,279 @@ static void windows_cannot_be_bound_and_device_memory_cannot_be_copied(void **st
 	expect_traffic(client);
 }
 
-static void exercise_cq(struct ibv_cq *cq)
-{
-	struct ibv_wc wcs[4];
+#define MESSAGE_BYTES 64
+#define OPCODES_TRIED 32
+#define RECEIVE_ID 100
+#define WR_FLUSH 14 /* IBV_WR_FLUSH, which the oldest releases do not name */
 
+static void exercise_idle_cq(struct ibv_cq *cq)
+{
 	if (!cq)
 		return;
 	assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
 	assert_int_equal(ibv_resize_cq(cq, cq->cqe), 0);
-	run_device();
-	assert_in_range(ibv_poll_cq(cq, COUNT_OF(wcs), wcs), 0, COUNT_OF(wcs));
+	expect_no_completion(cq);
 }
 
-/* Whether a request is accepted depends on the QP, but a refusal must always name it. */
-static void post_everything(struct ibv_qp *qp, const struct ibv_mr *mr)
+struct subject {
+	struct ibv_qp *qp;
+	const struct ibv_mr *mr;
+	struct endpoint *endpoint; /* NULL for a raw QP, which here has no receive queue */
+};
+
+static int try_move(const struct subject *subject, enum ibv_qp_state state)
 {
-	struct ibv_sge sge = { (uintptr_t)mr->addr, 64, mr->lkey };
-	struct ibv_recv_wr recv = { .sg_list = &sge, .num_sge = 1 }, *bad_recv = NULL;
-	int error = ibv_post_recv(qp, &recv, &bad_recv);
+	return subject->endpoint ? try_move_to_state(subject->endpoint, state)
+				 : try_move_raw_qp(subject->qp, state);
+}
 
-	assert_true(error >= 0);
-	assert_ptr_equal(bad_recv, error ? &recv : NULL);
-	for (int opcode = 0; opcode < 32; opcode++) {
-		struct ibv_send_wr send = { .sg_list = &sge, .num_sge = 1, .opcode = opcode };
-		struct ibv_send_wr *bad_send = NULL;
+static void expect_state(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
 
-		error = ibv_post_send(qp, &send, &bad_send);
-		assert_true(error >= 0);
-		assert_ptr_equal(bad_send, error ? &send : NULL);
+	assert_int_equal(ibv_query_qp(qp, &attr, INT32_MAX, &init), 0);
+	assert_int_equal(attr.qp_state, state);
+	assert_int_equal(init.qp_type, qp->qp_type);
+}
+
+/* From RESET, by every step. The way to ERR leads through RTS. */
+static void enter(const struct subject *subject, enum ibv_qp_state state)
+{
+	assert_int_equal(try_move(subject, IBV_QPS_RESET), 0);
+	for (enum ibv_qp_state step = IBV_QPS_INIT; step <= state && step <= IBV_QPS_RTS; step++)
+		assert_int_equal(try_move(subject, step), 0);
+	if (state == IBV_QPS_ERR)
+		assert_int_equal(try_move(subject, state), 0);
+	expect_state(subject->qp, state);
+}
+
+static int result_of_move(enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	switch (to) {
+	case IBV_QPS_RESET:
+		return 0;
+	case IBV_QPS_INIT:
+		return from == IBV_QPS_RESET || from == IBV_QPS_INIT ? 0 : EINVAL;
+	case IBV_QPS_RTR:
+		return from == IBV_QPS_INIT ? 0 : EINVAL;
+	case IBV_QPS_RTS:
+		return from == IBV_QPS_RTR || from == IBV_QPS_RTS ? 0 : EINVAL;
+	case IBV_QPS_SQD:
+		return from == IBV_QPS_RTS ? EOPNOTSUPP : EINVAL;
+	case IBV_QPS_ERR:
+		return from == IBV_QPS_RESET ? EINVAL : 0;
+	default:
+		return EINVAL;
 	}
 }
 
-static void exercise_qp(struct ibv_qp *qp, const struct ibv_mr *mr)
+static void try_every_move(const struct subject *subject, enum ibv_qp_state from)
 {
-	static const enum ibv_qp_state states[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS,
-						    IBV_QPS_SQD,  IBV_QPS_ERR, IBV_QPS_RESET };
+	for (enum ibv_qp_state to = IBV_QPS_RESET; to <= IBV_QPS_UNKNOWN; to++) {
+		struct ibv_qp_attr stay = { .qp_state = to };
+		int wanted = result_of_move(from, to);
+		int result;
 
-	expect_unsupported_on_qp(qp);
+		enter(subject, from);
+		/* What the step up to a state requires, a move within it may not give again. */
+		result = to == from ? ibv_modify_qp(subject->qp, &stay, IBV_QP_STATE)
+				    : try_move(subject, to);
+		if (result != wanted)
+			fail_msg("from state %d to %d gave %d, not %d", from, to, result, wanted);
+		expect_state(subject->qp, wanted ? from : to);
+	}
+}
+
+static int result_of_send(enum ibv_qp_type type, enum ibv_qp_state state, int opcode)
+{
+	if (state != IBV_QPS_RTS && state != IBV_QPS_ERR)
+		return EINVAL;
+	/* A TSO is refused too, as the request has no header. */
+	if (type == IBV_QPT_RAW_PACKET)
+		return opcode == IBV_WR_SEND ? 0 : EINVAL;
+	switch (opcode) {
+	case IBV_WR_SEND:
+	case IBV_WR_SEND_WITH_IMM:
+	case IBV_WR_RDMA_WRITE:
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+		return 0;
+	case IBV_WR_RDMA_READ:
+		return type == IBV_QPT_RC ? 0 : EINVAL;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+	case IBV_WR_ATOMIC_WRITE:
+	case IBV_WR_BIND_MW:
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_SEND_WITH_INV:
+	case WR_FLUSH:
+		return EOPNOTSUPP;
+	default:
+		return EINVAL;
+	}
+}
+
+static enum ibv_wc_opcode completion_of(int opcode)
+{
+	if (opcode == IBV_WR_RDMA_READ)
+		return IBV_WC_RDMA_READ;
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM ? IBV_WC_SEND
+								       : IBV_WC_RDMA_WRITE;
+}
+
+static struct ibv_sge message_in(const struct ibv_mr *mr)
+{
+	return (struct ibv_sge){ (uintptr_t)mr->addr, MESSAGE_BYTES, mr->lkey };
+}
+
+static void expect_send_result(const struct subject *subject, int opcode, int wanted)
+{
+	const struct ibv_mr *target = subject->endpoint ? subject->endpoint->peer->mr : subject->mr;
+	struct ibv_sge sge = message_in(subject->mr);
+	struct ibv_send_wr *bad = NULL, send = {
+		.wr_id = opcode,
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.send_flags = IBV_SEND_SIGNALED,
+	};
+	int result;
+
+	if (opcode != IBV_WR_TSO) {
+		send.wr.rdma.remote_addr = (uintptr_t)target->addr;
+		send.wr.rdma.rkey = target->rkey;
+	}
+	result = ibv_post_send(subject->qp, &send, &bad);
+	if (result != wanted)
+		fail_msg("opcode %d in state %d gave %d, not %d", opcode, subject->qp->state,
+			 result, wanted);
+	assert_ptr_equal(bad, wanted ? &send : NULL);
+}
+
+static void try_every_send(const struct subject *subject, enum ibv_qp_state state)
+{
+	struct ibv_cq *cq = subject->qp->send_cq;
+
+	for (int opcode = 0; opcode < OPCODES_TRIED; opcode++) {
+		int wanted = result_of_send(subject->qp->qp_type, state, opcode);
+
+		expect_send_result(subject, opcode, wanted);
+		if (!wanted && state == IBV_QPS_ERR)
+			expect_wc(cq, opcode, IBV_WC_WR_FLUSH_ERR);
+		else if (!wanted)
+			assert_int_equal(expect_success(cq, opcode).opcode, completion_of(opcode));
+	}
+}
+
+static void expect_receive_result(const struct subject *subject, int wanted)
+{
+	struct ibv_sge sge = message_in(subject->mr);
+	struct ibv_recv_wr *bad = NULL,
+			   recv = { .wr_id = RECEIVE_ID, .sg_list = &sge, .num_sge = 1 };
+
+	assert_int_equal(ibv_post_recv(subject->qp, &recv, &bad), wanted);
+	assert_ptr_equal(bad, wanted ? &recv : NULL);
+}
+
+static void try_a_receive(const struct subject *subject, enum ibv_qp_state state)
+{
+	int wanted = state == IBV_QPS_RESET ? EINVAL : subject->endpoint ? 0 : ENOMEM;
+
+	expect_receive_result(subject, wanted);
+	if (!wanted && state == IBV_QPS_ERR)
+		expect_wc(subject->qp->recv_cq, RECEIVE_ID, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void exercise_qp(struct subject subject)
+{
+	static const enum ibv_qp_state states[] = { IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_RTR,
+						    IBV_QPS_RTS, IBV_QPS_ERR };
+
 	for (size_t i = 0; i < COUNT_OF(states); i++) {
-		struct ibv_qp_attr attr = { .qp_state = states[i], .port_num = 1 };
-		int mask = IBV_QP_STATE | (states[i] == IBV_QPS_INIT ? IBV_QP_PORT : 0);
-		struct ibv_qp_init_attr init;
-
-		post_everything(qp, mr);
-		exercise_cq(qp->send_cq);
-		exercise_cq(qp->recv_cq);
-		assert_true(ibv_modify_qp(qp, &attr, mask) >= 0);
-		assert_int_equal(ibv_query_qp(qp, &attr, INT32_MAX, &init), 0);
-		assert_int_equal(init.qp_type, qp->qp_type);
+		enter(&subject, states[i]);
+		expect_unsupported_on_qp(subject.qp);
+		try_a_receive(&subject, states[i]);
+		try_every_send(&subject, states[i]);
+		exercise_idle_cq(subject.qp->send_cq);
+		exercise_idle_cq(subject.qp->recv_cq);
+		expect_state(subject.qp, states[i]);
+		try_every_move(&subject, states[i]);
 	}
 }
 
-static void an_rc_qp_survives_every_verb_in_every_state(void **state)
+static void exercise_connection(struct endpoint *client)
 {
-	struct endpoint *client = connect_pair();
+	const unsigned int sends_that_take_a_receive = 3;
 
-	exercise_qp(client->qp, client->mr);
+	post_recvs(client->peer, sends_that_take_a_receive);
+	exercise_qp((struct subject){ client->qp, client->mr, client });
+	expect_run(client->peer->recv_cq, 0, sends_that_take_a_receive, IBV_WC_SUCCESS);
 	reset_and_reconnect(client);
 	expect_traffic(client);
 }
 
-static void a_uc_qp_survives_every_verb_in_every_state(void **state)
+static void an_rc_qp_gives_each_verb_its_result_in_every_state(void **state)
 {
-	struct endpoint *client = connect_pair(.type = IBV_QPT_UC);
-
-	exercise_qp(client->qp, client->mr);
-	reset_and_reconnect(client);
-	expect_traffic(client);
+	exercise_connection(connect_pair());
 }
 
-static void exercise_wq(struct ibv_wq *wq)
+static void a_uc_qp_gives_each_verb_its_result_in_every_state(void **state)
 {
-	struct ibv_recv_wr recv = { 0 }, *bad;
+	exercise_connection(connect_pair(.type = IBV_QPT_UC));
+}
 
-	for (enum ibv_wq_state next = IBV_WQS_RESET; next <= IBV_WQS_UNKNOWN; next++) {
-		struct ibv_wq_attr attr = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = next };
+/* It has neither states nor queues. */
+static void exercise_rss_qp(struct subject subject)
+{
+	expect_unsupported_on_qp(subject.qp);
+	for (enum ibv_qp_state to = IBV_QPS_RESET; to <= IBV_QPS_UNKNOWN; to++)
+		assert_int_equal(try_move(&subject, to), EOPNOTSUPP);
+	expect_state(subject.qp, IBV_QPS_RESET);
+	expect_receive_result(&subject, EINVAL);
+	for (int opcode = 0; opcode < OPCODES_TRIED; opcode++)
+		expect_send_result(&subject, opcode, EINVAL);
+}
 
-		assert_true(ibv_post_wq_recv(wq, &recv, &bad) >= 0);
-		exercise_cq(wq->cq);
-		assert_true(ibv_modify_wq(wq, &attr) >= 0);
-	}
+/* A receive is accepted after the move, whatever came of that. */
+static void expect_wq_move(struct ibv_wq *wq, enum ibv_wq_state to, int wanted)
+{
+	struct ibv_wq_attr attr = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = to };
+	struct ibv_recv_wr *bad = NULL, recv = { .wr_id = RECEIVE_ID };
+	enum ibv_wq_state after = wanted ? wq->state : to;
+
+	assert_int_equal(ibv_modify_wq(wq, &attr), wanted);
+	assert_int_equal(wq->state, after);
+	assert_int_equal(ibv_post_wq_recv(wq, &recv, &bad), 0);
+	assert_null(bad);
+}
+
+static void expect_flushed_receives(struct ibv_wq *wq, unsigned int count)
+{
+	while (count--)
+		expect_wc(wq->cq, RECEIVE_ID, IBV_WC_WR_FLUSH_ERR);
+	exercise_idle_cq(wq->cq);
+}
+
+static void exercise_unused_wq(struct ibv_wq *wq)
+{
+	expect_wq_move(wq, IBV_WQS_RESET, 0);
+	expect_wq_move(wq, IBV_WQS_RDY, 0);
+	expect_wq_move(wq, IBV_WQS_UNKNOWN, EINVAL);
+	expect_flushed_receives(wq, 0);
+	expect_wq_move(wq, IBV_WQS_ERR, 0);
+	expect_wq_move(wq, IBV_WQS_RDY, EINVAL);
+	expect_flushed_receives(wq, 5);
+	expect_wq_move(wq, IBV_WQS_RESET, 0);
+	expect_flushed_receives(wq, 0);
+}
+
+static void exercise_wq_of_an_rss_qp(struct ibv_wq *wq)
+{
+	expect_wq_move(wq, IBV_WQS_RESET, EOPNOTSUPP);
+	expect_wq_move(wq, IBV_WQS_RDY, 0);
+	expect_wq_move(wq, IBV_WQS_ERR, EOPNOTSUPP);
+	expect_wq_move(wq, IBV_WQS_UNKNOWN, EINVAL);
+	expect_flushed_receives(wq, 0);
 }
 
 static void exercise_raw_queues(struct raw_port *port)
@@ -167,19 +361,20 @@ static void exercise_raw_queues(struct raw_port *port)
 	struct ibv_wq *wq = create_wq(port, 64, 1);
 
 	expect_unsupported_on_context(port->context, port->domain);
-	exercise_cq(create_cq(port->context, 1));
-	exercise_wq(create_wq(port, 64, 1));
-	exercise_qp(create_raw_qp(port, 64, 1), port->mr);
-	exercise_qp(create_rss_qp(port, own(try_create_table(&wq, 0))), port->mr);
-	exercise_wq(wq);
+	exercise_idle_cq(create_cq(port->context, 1));
+	exercise_unused_wq(create_wq(port, 64, 1));
+	exercise_qp((struct subject){ create_raw_qp(port, 64, 1), port->mr, NULL });
+	exercise_rss_qp((struct subject){ create_rss_qp(port, own(try_create_table(&wq, 0))),
+					  port->mr, NULL });
+	exercise_wq_of_an_rss_qp(wq);
 }
 
-static void raw_queues_survive_every_verb_in_every_state(void **state)
+static void raw_queues_give_each_verb_its_result_in_every_state(void **state)
 {
 	exercise_raw_queues(open_plain_port(0));
 }
 
-static void the_queues_of_dpdk_survive_every_verb_in_every_state(void **state)
+static void the_queues_of_dpdk_give_each_verb_its_result_in_every_state(void **state)
 {
 	exercise_raw_queues(open_port_like_dpdk(0, 1));
 }
@@ -192,16 +387,16 @@ static void the_cq_of_a_destroyed_raw_queue_is_never_rung_again(void **state)
 	struct ibv_wq *wq = create_wq(port, 64, 1);
 	struct ibv_qp *rss = create_rss_qp(port, own(try_create_table(&wq, 0)));
 	struct ibv_cq *send_cq = qp->send_cq;
-	struct ibv_recv_wr recv = { 0 }, *bad;
+	struct ibv_recv_wr recv = { .wr_id = RECEIVE_ID }, *bad;
 	struct standin_doorbell doorbell;
 
 	assert_int_equal(ibv_post_wq_recv(wq, &recv, &bad), 0);
-	exercise_cq(wq->cq);
+	exercise_idle_cq(wq->cq);
 	destroy(rss);
 	destroy(qp);
 	standin_log_doorbells(true);
-	exercise_cq(wq->cq);
-	exercise_cq(send_cq);
+	expect_flushed_receives(wq, 1);
+	exercise_idle_cq(send_cq);
 	assert_int_equal(standin_take_doorbells(&doorbell, 1), 0);
 }
 
@@ -221,10 +416,10 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(what_needs_the_kernel_is_unsupported_and_leaves_a_connection_working),
 		TEST(windows_cannot_be_bound_and_device_memory_cannot_be_copied),
-		TEST(an_rc_qp_survives_every_verb_in_every_state),
-		TEST(a_uc_qp_survives_every_verb_in_every_state),
-		TEST(raw_queues_survive_every_verb_in_every_state),
-		TEST(the_queues_of_dpdk_survive_every_verb_in_every_state),
+		TEST(an_rc_qp_gives_each_verb_its_result_in_every_state),
+		TEST(a_uc_qp_gives_each_verb_its_result_in_every_state),
+		TEST(raw_queues_give_each_verb_its_result_in_every_state),
+		TEST(the_queues_of_dpdk_give_each_verb_its_result_in_every_state),
 		TEST(the_cq_of_a_destroyed_raw_queue_is_never_rung_again),
 		TEST(the_queues_of_ethernet_are_unsupported_on_an_rnic),
 	};
