@@ -2,16 +2,16 @@
 """The parts of the test suite. Each runs by itself, and so beside any other."""
 
 import json
-import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .. import cmake, contents, host, paths
 from ..errors import UsageError
 from ..process import Command, spawn
 from ..steps import Step
-from . import tally
+from . import reports
 from .tally import Tally
 
 _PYTEST_FOUND_NONE = 5
@@ -34,42 +34,44 @@ class CTestPart:
     variant: cmake.Variant
     # A regular expression for the labels of its tests.
     labels: str
-    # What to build. With None, only the programs that the chosen tests name.
-    target: str | None = None
+    # Whether it also compiles what no test runs, for the compiler's warnings.
+    builds_all: bool = False
+    # Whether a plain `./lab test` has it. Each variant costs a build of the model and the provider.
+    quick: bool = True
     group = "native"
 
     @property
     def name(self) -> str:
         return self.variant.name
 
-    def _programs(self, ctest: Command) -> list[str]:
-        """CTest's listing leaves out a command that is not built yet, so read its files."""
-        directory = self.variant.build("build.ninja")
+    def _list(self, ctest: Command) -> list[dict[str, Any]]:
         listing = Step(f"listing {self.name}", quiet=True).output([*ctest, "--show-only=json-v1"])
-        names = {test["name"] for test in json.loads(listing)["tests"]}
-        programs = {"provider"}
-        for file in directory.rglob("CTestTestfile.cmake"):
-            for name, rest in re.findall(r"^\w+\((?:\[=\[)?([\w.-]+)(.*)", file.read_text(), re.M):
-                if name in names:
-                    programs.update(re.findall(re.escape(f"{directory}/") + r"(bin/[\w-]+)", rest))
-        return sorted(programs)
+        entries: list[dict[str, Any]] = json.loads(listing)["tests"]
+        return entries
 
     def run(self, selection: Selection) -> Tally:
-        directory = self.variant.build(packages=host.TEST)
+        directory = self.variant.build("build.ninja", packages=host.TEST)
         ctest: Command = [
             "ctest", "--test-dir", directory, "--label-regex", f"^({self.labels})$",
             *([] if selection.long else ["--label-exclude", "^long$"]),
             *(["--tests-regex", selection.pattern] if selection.pattern else []),
         ]  # fmt: skip
-        self.variant.build(*([self.target] if self.target else self._programs(ctest)))
-        report = directory / "ctest.xml"
-        report.unlink(missing_ok=True)
-        status = _call([
-            *ctest, "--parallel", str(selection.jobs),
-            "--output-on-failure", "--no-label-summary", "--output-junit", report,
-            "--test-output-size-passed", str(1 << 26), "--test-output-size-failed", str(1 << 26),
-        ])  # fmt: skip
-        return (tally.from_ctest(report) if report.exists() else Tally()).with_failure(status)
+        targets = [f"for-{entry['name']}" for entry in self._list(ctest)]
+        if not targets:
+            return Tally()
+        self.variant.build(*(["all"] if self.builds_all and not selection.pattern else targets))
+        # The listing has an entry's command only once that is built.
+        programs = {entry["name"]: Path(entry["command"][0]).name for entry in self._list(ctest)}
+        with tempfile.TemporaryDirectory() as scratch:
+            report = Path(scratch) / "ctest.xml"
+            status = _call([
+                *ctest, "--parallel", str(selection.jobs),
+                "--output-on-failure", "--no-label-summary", *reports.ctest_options(report),
+            ])  # fmt: skip
+            tally = reports.from_ctest(report, programs) if report.exists() else Tally()
+        if status:
+            tally.blame(self.name)
+        return tally
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class PytestPart:
     name: str
     group: str
     arguments: tuple[str, ...]
+    quick = True
 
     def run(self, selection: Selection) -> Tally:
         host.require([*host.BUILD, *host.TEST])
@@ -88,8 +91,10 @@ class PytestPart:
                 *(["--all"] if selection.long else []),
                 *(["-k", selection.pattern] if selection.pattern else []),
             ])  # fmt: skip
-            counted = tally.from_pytest(report) if report.exists() else Tally()
-        return counted.with_failure(status not in (0, _PYTEST_FOUND_NONE))
+            tally = reports.from_pytest(report) if report.exists() else Tally()
+        if status not in (0, _PYTEST_FOUND_NONE):
+            tally.blame(self.name)
+        return tally
 
 
 Part = CTestPart | PytestPart
@@ -105,12 +110,13 @@ def every() -> list[Part]:
     folders = {file.parent.name for file in paths.CHECKOUT.glob("tests/*/test_*.py")} - {"guest"}
     return [
         guests[0],
-        CTestPart(cmake.sanitized("address", default), ".*", "all"),
+        CTestPart(cmake.sanitized("address", default), ".*", builds_all=True),
         *guests[1:],
         *(PytestPart(name, name, (f"tests/{name}",)) for name in sorted(folders)),
-        CTestPart(cmake.sanitized("address", newer), "native|robust|selftest"),
+        CTestPart(cmake.sanitized("address", newer), "native|robust|selftest", quick=False),
+        CTestPart(cmake.sanitized("fuzzer", default), "fuzz", quick=False),
         CTestPart(cmake.sanitized("thread", default), "thread"),
-        CTestPart(cmake.sanitized("fuzzer", default), "fuzz", "fuzzers"),
+        CTestPart(cmake.release(newer), "release"),
     ]
 
 

@@ -2,13 +2,13 @@
 """Another build of the provider, put under the test programs that ./lab test has built."""
 
 import os
-import re
 import shutil
 import subprocess
 
 from manalab import cmake, host, paths
 from manalab.process import spawn
 from manalab.steps import Step
+from manalab.testing import reports
 
 # The random sequences come first, as they notice most bugs at once.
 LABELS = {"address": ("robust", "native"), "thread": ("thread",)}
@@ -33,15 +33,18 @@ class Substitute:
         ])  # fmt: skip
 
     def _failure_among(self, label):
+        report = self.directory / "ctest.xml"
+        report.unlink(missing_ok=True)
         command = [
             "ctest", "--test-dir", self._programs, "--stop-on-failure", "--output-on-failure",
             "--no-tests=error", "--label-regex", f"^{label}$", "--label-exclude", "^long$",
+            *reports.ctest_options(report),
         ]  # fmt: skip
         environment = {**os.environ, "LD_LIBRARY_PATH": str(self.directory / "lib")}
         with spawn(command, env=environment, stdout=subprocess.PIPE) as ctest:
             output = ctest.communicate(timeout=DEADLINE)[0].decode(errors="replace")
         print(output[-10000:])
-        return ctest.returncode and re.search(r"tests FAILED:\s+\d+ - (.*)", output)[1]
+        return ctest.returncode and reports.from_ctest(report, {}).failures()[0]
 
     def first_failure(self):
         """Builds the provider and runs the quick tests. Names the first that fails, if any."""

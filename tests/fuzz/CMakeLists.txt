@@ -34,7 +34,7 @@ endfunction()
 # Makes a test of a program from mana_add_fuzzer. libFuzzer keeps its deadlines.
 function(mana_register_fuzzer name set)
   if(MANA_SANITIZE STREQUAL "fuzzer")
-    mana_register_test(${name} TIMEOUT 86400 LABELS fuzz
+    mana_register_test(${name} TIMEOUT 86400 LABELS fuzz NEEDS ${name} ${set}_seeds
       COMMAND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run-fuzzer"
       "$<TARGET_FILE:${name}>" "${fuzz_output}/seeds/${set}" "${fuzz_output}/${name}" ${ARGN})
   endif()

@@ -43,7 +43,7 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("section, sources", [
-    ("The provider's log", "providers/mana/*.[ch]"),
+    ("The provider's log", "providers/mana/**/*.[ch]"),
     ("The lab", "manalab/*.py"),
 ])
 def test_each_of_our_messages_is_in_the_source(section, sources):

@@ -1,38 +1,119 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""./lab test counts the cases that ran, and no failure gets lost."""
+"""./lab test counts each test function once, and no failure gets lost."""
 
-from xml.sax.saxutils import escape
+import subprocess
+import sys
 
 import pytest
 
-from manalab.testing import tally
-from manalab.testing.tally import Tally
+from manalab.paths import CHECKOUT
+from manalab.testing import reports
+from manalab.testing.tally import Verdict
 
-TWO_GOOD = "[ RUN      ] a\n[       OK ] a\n[ RUN      ] b\n[       OK ] b\n[  PASSED  ] 2\n"
-ONE_BAD = "[ RUN      ] c\n[  ERROR   ] --- 1 != 2\n[  FAILED  ] c\n[  FAILED  ] 1\n[  FAILED  ] c"
-ONE_SKIP = "[ RUN      ] d\n[  SKIPPED ] d\n[  SKIPPED ] 1 test(s)\n[  SKIPPED ] d\n"
+PASSED, FAILED, SKIPPED = Verdict.PASSED, Verdict.FAILED, Verdict.SKIPPED
+
+# Runs `first`, and then `second` once for each word, which says how that run ends.
+PROGRAM = r"""
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <cmocka.h>
+static const char *word;
+#define ON(ending) if (!strcmp(word, ending))
+static void first(void **state) {}
+static void second(void **state)
+{
+    ON("fail") fail();
+    ON("skip") skip();
+    ON("crash") abort();
+}
+static int tear_down(void **state) { ON("teardown") fail(); return 0; }
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(first), cmocka_unit_test_teardown(second, tear_down) };
+    int failed = 0;
+    while ((word = *++argv)) {
+        ON("leak") return 23;
+        ON("absent") return 77;
+        failed |= cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failed;
+}
+"""
+CASES = """
+import unittest
+class Cases(unittest.TestCase):
+    def test_good(self): pass
+    def test_skipped(self): self.skipTest("the reason")
+    def test_partly_bad(self):
+        for number in (0, 1, 0):
+            with self.subTest(number): self.assertFalse(number)
+"""
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    program = tmp_path_factory.mktemp("cmocka") / "program"
+    command = ["gcc", "-xc", "-", "-o", program, "-lcmocka"]
+    subprocess.run(command, input=PROGRAM, text=True, check=True, timeout=300)
+    return program
+
+
+def count_with_ctest(directory, commands):
+    """Gives each command an entry, named entry0 and so on, as runs of one program."""
+    names = [f"entry{number}" for number in range(len(commands))]
+    (directory / "CTestTestfile.cmake").write_text("".join(
+        f"add_test({name} {command})\nset_tests_properties({name} PROPERTIES SKIP_RETURN_CODE 77"
+        " ENVIRONMENT CMOCKA_MESSAGE_OUTPUT=SUBUNIT)\n"
+        for name, command in zip(names, commands)
+    ))
+    report = directory / "report.xml"
+    subprocess.run(["ctest", *reports.ctest_options(report)], cwd=directory, timeout=300)
+    return reports.from_ctest(report, dict.fromkeys(names, "p")).verdicts
 
 
 @pytest.mark.parametrize(
-    "status, child, output, expected",
+    "runs, second",
     [
-        ("run", "", TWO_GOOD, Tally(2)),
-        ("run", "", TWO_GOOD + ONE_SKIP, Tally(2, 0, 1)),
-        ("fail", "<failure/>", TWO_GOOD + ONE_BAD, Tally(2, 1)),
-        ("fail", "<failure/>", TWO_GOOD + "[ RUN      ] e\nSegmentation fault", Tally(2, 1)),
-        ("fail", "<failure/>", TWO_GOOD + "ERROR: LeakSanitizer", Tally(2, 1)),
-        ("run", "", "7 passed, 0 failed, 2 skipped\n", Tally(7, 0, 2)),
-        ("run", "", "anything else", Tally(1)),
-        ("notrun", '<skipped message="SKIP_RETURN_CODE=77"/>', "", Tally(0, 0, 1)),
-        ("notrun", '<skipped message="Unable to find executable"/>', "", Tally(0, 1)),
+        (["pass " * 500, "pass"], PASSED),
+        (["skip", "skip"], SKIPPED),
+        (["skip pass", "skip"], PASSED),
+        (["pass fail pass"], FAILED),
+        (["fail", "pass"], FAILED),
+        (["pass teardown"], FAILED),
+        (["pass " * 500 + "crash", "pass"], FAILED),
     ],
-    ids=range(9),
 )
-def test_a_ctest_program_counts_as_its_cases(tmp_path, status, child, output, expected):
-    report = tmp_path / "ctest.xml"
-    case = f'<testcase status="{status}">{child}<system-out>{escape(output)}</system-out>'
-    report.write_text(f"<testsuite>{case}</testcase></testsuite>")
-    assert tally.from_ctest(report) == expected
+def test_a_cmocka_function_counts_once_and_fails_if_any_run_does(tmp_path, program, runs, second):
+    verdicts = count_with_ctest(tmp_path, [f'"{program}" {words}' for words in runs])
+    assert verdicts == {"p: first": PASSED, "p: second": second}
+
+
+@pytest.mark.parametrize(
+    "words, verdicts",
+    [
+        ("", {"entry0": PASSED}),
+        ("absent", {"entry0": SKIPPED}),
+        ("pass leak", {"entry0": FAILED, "p: first": PASSED, "p: second": PASSED}),
+    ],
+)
+def test_an_ending_that_no_function_explains_is_the_programs(tmp_path, program, words, verdicts):
+    assert count_with_ctest(tmp_path, [f'"{program}" {words}']) == verdicts
+
+
+def test_a_program_that_is_missing_has_failed(tmp_path):
+    assert count_with_ctest(tmp_path, ["./missing"]) == {"entry0": FAILED}
+
+
+def test_a_unittest_method_counts_once(tmp_path):
+    (tmp_path / "cases.py").write_text(CASES)
+    command = f'"{sys.executable}" "{CHECKOUT}/tests/run_cases.py" "{tmp_path}" cases'
+    verdicts = count_with_ctest(tmp_path, [command])
+    assert {name.rpartition(".test_")[2]: each for name, each in verdicts.items()} == {
+        "good": PASSED, "skipped": SKIPPED, "partly_bad": FAILED,
+    }
 
 
 MIXED = """
@@ -41,7 +122,10 @@ import os, pytest
 def bad_teardown():
     yield
     raise OSError
-def test_good(): pass
+@pytest.mark.parametrize("run", range(3))
+def test_good(run): pass
+@pytest.mark.parametrize("run", range(3))
+def test_bad_once(run): assert run != 1
 def test_bad_twice(bad_teardown): assert False
 def test_bad_afterwards(bad_teardown): pass
 def test_skipped(): pytest.skip("the reason")
@@ -53,14 +137,15 @@ def test_long(): pass
 @pytest.mark.parametrize(
     "options, closing, status",
     [
-        ("mixed.py", "1 passed, 2 failed, 1 skipped", 1),
-        ("mixed.py --all", "2 passed, 2 failed, 1 skipped", 1),
+        ("mixed.py", "1 passed, 3 failed, 1 skipped", 1),
+        ("mixed.py --all", "2 passed, 3 failed, 1 skipped", 1),
+        ("mixed.py ./mixed.py", "1 passed, 3 failed, 1 skipped", 1),
         ("mixed.py -k good", "1 passed, 0 failed", 0),
         ("mixed.py -k none_such", "0 passed, 0 failed", 1),
-        ("mixed.py crash.py", "1 passed, 3 failed, 1 skipped", 1),
+        ("mixed.py crash.py", "1 passed, 4 failed, 1 skipped", 1),
     ],
 )
-def test_the_closing_line_sums_the_parts(lab, tmp_path, options, closing, status):
+def test_the_closing_line_merges_the_parts(lab, tmp_path, options, closing, status):
     (tmp_path / "mixed.py").write_text(MIXED)
     (tmp_path / "crash.py").write_text("import os\ndef test_crash(): os._exit(9)")
     run = lab("test", *options.split()).finish()

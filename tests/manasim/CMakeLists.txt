@@ -3,9 +3,7 @@
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 foreach(topic command_line control protocol)
-  mana_register_test(manasim_${topic}
-    COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_cases.py --verbose
+  mana_register_cases(manasim_${topic} ${topic}_cases NEEDS manasim
     ENVIRONMENT MANASIM=$<TARGET_FILE:manasim>)
 endforeach()

@@ -3,7 +3,6 @@
 
 import re
 import signal
-import unittest
 from pathlib import Path
 
 from clients import CONFIG, ManasimCase, Qemu
@@ -102,7 +101,3 @@ class Lifetime(ManasimCase):
             self.assertEqual(second.read(0, 2, CONFIG), 0x1414)
         second.close()
         self.expect_exit(0)
-
-
-if __name__ == "__main__":
-    unittest.main()

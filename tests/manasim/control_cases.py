@@ -2,7 +2,6 @@
 """The control socket, the referee's verdict, and the switch as other NICs see it."""
 
 import struct
-import unittest
 
 from bare_driver import PAGE, wait_until
 from clients import CONFIG, ManasimCase, Nic
@@ -156,7 +155,3 @@ class Switch(ManasimCase):
     def test_a_capture_that_cannot_be_written_fails_the_run(self):
         self.start("--pcap", "/dev/full")
         self.stop(1, "cannot write '/dev/full': No space left on device")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -3,7 +3,7 @@
 
 add_library(native-support STATIC
   support/allocator.c support/connection.c support/fixture.c support/frames.c support/raw.c
-  support/threads.c support/wire_format.c)
+  support/suite.c support/threads.c support/wire_format.c)
 target_compile_definitions(native-support PUBLIC _GNU_SOURCE)
 # The vocabulary's macros let a caller's initialisers override their defaults.
 target_compile_options(native-support PUBLIC -Wno-override-init)
@@ -31,9 +31,13 @@ function(native_test topic)
   endforeach()
 endfunction()
 
-foreach(topic allocator arming bad_input device dpdk error error_cqe every_verb fork kernel_failure
-    manadv memory polling queue raw_receive raw_send transfer)
+foreach(topic allocator arming bad_input dpdk error error_cqe fork polling queue raw_receive
+    raw_send)
   native_test(${topic})
+endforeach()
+# Between them, these make each call into libibverbs, whose private ABI differs between releases.
+foreach(topic device every_verb kernel_failure manadv memory transfer)
+  native_test(${topic} LABELS release)
 endforeach()
 native_test(log KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
@@ -49,5 +53,6 @@ add_dependencies(native-tests native-same_bytes)
 # The stock provider of earlier releases has no UC, and repeats the first SGE of a request.
 if(RDMA_CORE_VERSION VERSION_EQUAL 65.0)
   add_dependencies(native-same_bytes stock)
-  mana_register_test(native-same_bytes COMMAND native-same_bytes ENVIRONMENT MANASIM_KERNEL=7.3)
+  mana_register_test(native-same_bytes COMMAND native-same_bytes LABELS release
+    ENVIRONMENT MANASIM_KERNEL=7.3)
 endif()

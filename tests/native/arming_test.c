@@ -170,5 +170,5 @@ int main(int argc, char **argv)
 		TEST(a_cq_with_unread_events_can_be_destroyed),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | RDMA_SWITCHES, tests, argv);
 }

@@ -376,5 +376,6 @@ int main(int argc, char **argv)
 		TEST(device_fatal_flushes_every_qp_and_all_can_then_be_closed),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | RDMA_SWITCHES | STATE_SWITCHES | FAILURE_SWITCHES, tests,
+			 argv);
 }

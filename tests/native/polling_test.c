@@ -198,5 +198,5 @@ int main(int argc, char **argv)
 		TEST(an_overrun_is_an_error_and_never_a_wrong_completion),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | RDMA_SWITCHES | STATE_SWITCHES, tests, argv);
 }

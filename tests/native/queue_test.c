@@ -237,5 +237,5 @@ int main(int argc, char **argv)
 		TEST(sends_need_rts_and_receives_need_init),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | RDMA_SWITCHES | STATE_SWITCHES, tests, argv);
 }

@@ -291,5 +291,5 @@ int main(int argc, char **argv)
 		TEST(a_raw_qp_with_one_cq_for_both_directions_cannot_receive),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | ETHERNET_SWITCHES, tests, argv);
 }

@@ -312,5 +312,5 @@ int main(int argc, char **argv)
 		TEST(after_a_reset_an_old_cqe_completes_nothing_and_new_frames_go_out),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | ETHERNET_SWITCHES, tests, argv);
 }

@@ -233,5 +233,5 @@ int main(int argc, char **argv)
 		TEST(inline_data_is_copied_during_the_post),
 	};
 
-	return RUN_UNDER_EVERY_SWITCH(tests, argv);
+	return RUN_UNDER(CQ_SWITCHES | RDMA_SWITCHES, tests, argv);
 }

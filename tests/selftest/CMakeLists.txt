@@ -26,16 +26,13 @@ if(MANA_SANITIZE STREQUAL "address" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set(preload ${libasan}:${preload})
 endif()
 
-# Each by its path, which also tells the lab what to build.
-string(JOIN : programs $<TARGET_FILE:mana-selftest> $<TARGET_FILE:manasim> $<TARGET_FILE:rc_echo>
-  $<TARGET_FILE:raw_rss>)
+set(programs mana-selftest manasim rc_echo raw_rss)
+list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE paths)
+list(JOIN paths : paths)
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 function(selftest_cases name cases)
-  mana_register_test(selftest_${name} ${ARGN}
-    COMMAND ${Python3_EXECUTABLE} -B -m unittest --verbose ${cases}
-    ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} STANDIN_PRELOAD=${preload}
-      "PROGRAMS=${programs}")
+  mana_register_cases(selftest_${name} ${cases} ${ARGN} NEEDS manasim-uverbs ${programs}
+    ENVIRONMENT STANDIN_PRELOAD=${preload} "PROGRAMS=${paths}")
 endfunction()
 
 selftest_cases(command_line command_line_cases)

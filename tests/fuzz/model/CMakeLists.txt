@@ -35,6 +35,6 @@ if(MANA_SANITIZE STREQUAL "fuzzer")
     target_link_libraries(${program} PRIVATE model_recorder)
   endforeach()
   mana_add_seeds(model ${programs})
-  mana_register_test(model_seeds_test LABELS fuzz
+  mana_register_test(model_seeds_test LABELS fuzz NEEDS model_seeds
     COMMAND model_seeds_test "${fuzz_output}/seeds/model")
 endif()

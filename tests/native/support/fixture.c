@@ -10,14 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "device/settings.h"
-
 #define ROUNDS_WITHOUT_TIME 4
 #define ROUNDS_WITH_TIME 100
 
 /* Stock's file is libmana.so.1.0.* or libmana.so.1.1.*. */
 static char expected_provider[PATH_MAX] = "/libmana.so.1.100.";
-static const char *switch_name, *switch_choice;
 
 static struct owned {
 	enum owned_kind kind;
@@ -34,8 +31,7 @@ const char *__tsan_default_suppressions(void)
 int set_up_machine(void **state)
 {
 	standin_reset();
-	if (switch_name)
-		set(switch_name, switch_choice);
+	apply_switch();
 	standin_hold(true);
 	return 0;
 }
@@ -58,34 +54,6 @@ int check_machine(void **state)
 	assert_int_equal(standin_objects(), 0);
 	assert_int_equal(standin_leaks(), 0);
 	return 0;
-}
-
-int run_suite(const struct CMUnitTest *tests, size_t count, bool every_switch, char **argv)
-{
-	const struct model_setting *setting;
-	int failed;
-
-	if (argv[1])
-		cmocka_set_test_filter(argv[1]);
-	failed = _cmocka_run_group_tests("defaults", tests, count, NULL, NULL);
-	if (!every_switch || getenv("MANASIM_SETTINGS"))
-		return failed != 0;
-
-	for (size_t i = 0; (setting = model_setting(i)); i++) {
-		for (uint32_t j = 0; setting->kind == MODEL_SWITCH && setting->choices[j]; j++) {
-			if (j == setting->initial)
-				continue;
-			switch_name = setting->name;
-			switch_choice = setting->choices[j];
-			print_message("With %s=%s:\n", switch_name, switch_choice);
-			if (!_cmocka_run_group_tests(switch_name, tests, count, NULL, NULL))
-				continue;
-			print_error("Failed with MANASIM_SETTINGS=%s=%s\n", switch_name,
-				    switch_choice);
-			failed++;
-		}
-	}
-	return failed != 0;
 }
 
 void set(const char *name, const char *value)

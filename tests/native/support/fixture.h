@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "suite.h"
 #include "uverbs/standin.h"
 
 #include <cmocka.h>
@@ -22,15 +23,6 @@
 int set_up_machine(void **state);
 int check_machine(void **state);
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up_machine, check_machine)
-
-/*
- * The whole of main(). Its one argument, if any, is a pattern for the names of the tests to run.
- * The second form runs them again for each other choice of each of the model's switches, unless
- * MANASIM_SETTINGS is set.
- */
-int run_suite(const struct CMUnitTest *tests, size_t count, bool every_switch, char **argv);
-#define RUN(tests, argv) run_suite(tests, COUNT_OF(tests), false, argv)
-#define RUN_UNDER_EVERY_SWITCH(tests, argv) run_suite(tests, COUNT_OF(tests), true, argv)
 
 /* The machine */
 
