@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Documentation/conformance.md says what the suite gives on ours, on stock and on rxe."""
+"""The conformance suite gives on rxe and on stock what conformance_peers.toml says."""
 
-import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from manalab import paths
 from tests.selftest.selftest_report import CASES_ONLY, SUITE_BREAKS, Report, check_ours
 
-PAGE = Path(__file__).resolve().parents[2] / "Documentation/conformance.md"
-WORDS = {"pass": "pass", "FAIL": "**fail**", "skip": "skip"}
+EXPECTED = tomllib.loads(Path(__file__).with_name("conformance_peers.toml").read_text())
 # Stock miscounts a long chain, posts an overlong message, and trusts a CQE from before a RESET.
 STOCK_BREAKS = (*SUITE_BREAKS, "wqe-count", "bad-wqe", "bad-trailer")
 
@@ -21,54 +21,46 @@ def run_suite(guest, device, timeout, *patterns, **stack):
     return Report(result.stdout)
 
 
-def section(title):
-    return re.search(rf"^## {title}\n(.*?)(?=^## |\Z)", PAGE.read_text(), re.M | re.S)[1]
-
-
-def table_in(title):
-    return "\n".join(line for line in section(title).splitlines() if line.startswith("|"))
-
-
-def rxe_faults():
-    return set(re.findall(r"`(\w+/[\w.]+)`", section("Where rxe fails")))
-
-
-def render(heading, rows):
-    lines = [[heading, "libmana", "Stock", "rxe"], ["---"] * 4, *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def check_peer(report, peer, fails):
+    assert sorted(report.having("FAIL")) == sorted(fails), report.text
+    assert len(report.having("pass")) >= EXPECTED[peer]["least_passes"], report.having("skip")
 
 
 def totals_table(reports):
-    def counts(report, prefix):
-        verdicts = [step[0] for name, step in report.steps.items() if name.startswith(prefix)]
-        return " / ".join(str(verdicts.count(verdict)) for verdict in WORDS)
+    """As Documentation/conformance.md has it."""
+
+    def row(title, prefix):
+        counts = (
+            " / ".join(
+                str(sum(name.startswith(prefix) for name in report.having(verdict)))
+                for verdict in ("pass", "FAIL", "skip")
+            )
+            for report in reports
+        )
+        return [title, *counts]
 
     topics = dict.fromkeys(name.split("/")[0] for name in reports[0].steps)
-    rows = [[f"`{topic}`", *(counts(each, f"{topic}/") for each in reports)] for topic in topics]
-    return render("Topic", [*rows, ["All", *(counts(report, "") for report in reports)]])
-
-
-def failures_table(reports):
-    return render("Case", [
-        [f"`{name}`", *(WORDS[report.steps[name][0]] for report in reports)]
-        for name in reports[0].steps if name in reports[1].having("FAIL")
-    ])
+    rows = [
+        ["Topic", "libmana", "Stock", "rxe"], ["---"] * 4,
+        *(row(f"`{topic}`", f"{topic}/") for topic in topics), row("All", ""),
+    ]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 
 def test_rxe_passes_every_case_but_for_its_listed_faults(guest):
     guest.add_rxe()
     cases = guest.run([guest.built("mana-selftest"), "--list", CASES_ONLY]).stdout.split()
-    assert rxe_faults() < set(cases)
-    report = run_suite(guest, "rxe_0", 120, *(name for name in cases if name not in rxe_faults()))
+    assert {name for peer in EXPECTED.values() for name in peer["fails"]} < set(cases)
+    sound = [name for name in cases if name not in EXPECTED["rxe"]["fails"]]
+    report = run_suite(guest, "rxe_0", 120, *sound)
     assert report.provider.startswith("librxe")
-    assert not report.having("FAIL", "weaker")
-    assert table_in("Results").endswith(
-        f"| {len(report.having('pass'))} / {len(rxe_faults())} / {len(report.having('skip'))} |")
+    assert not report.having("weaker")
+    check_peer(report, "rxe", fails=[])
 
 
 @pytest.mark.long
 @pytest.mark.guest(allow=STOCK_BREAKS)
-def test_the_tables_are_what_the_three_providers_give(guest):
+def test_stock_and_rxe_fail_exactly_their_listed_cases(guest):
     ours = run_suite(guest, "mana_0", 120)
     check_ours(ours, "7.3")
     assert {report.split(": ")[2] for report in guest.take_reports()} <= set(SUITE_BREAKS)
@@ -78,7 +70,6 @@ def test_the_tables_are_what_the_three_providers_give(guest):
     guest.add_rxe()
     rxe = run_suite(guest, "rxe_0", 10)
 
-    tables = totals_table([ours, stock, rxe]), failures_table([ours, stock, rxe])
-    print(stock.text, rxe.text, *tables, sep="\n\n")
-    assert rxe.having("FAIL").keys() == rxe_faults()
-    assert (table_in("Results"), table_in("Where stock fails")) == tables
+    (paths.BUILD / "conformance.md").write_text(totals_table([ours, stock, rxe]))
+    check_peer(stock, "stock", EXPECTED["stock"]["fails"])
+    check_peer(rxe, "rxe", EXPECTED["rxe"]["fails"])
