@@ -2,7 +2,8 @@
 """The fixtures and markers. Tests run in the order of their configurations, to share boots.
 
 A test that takes `kernel`, `provider` or `rdma_core` runs once for each value, and parametrize can
-narrow those. `guest` follows them, and otherwise has the lab's defaults.
+narrow those. `guest` follows them, and otherwise has the lab's defaults. A run with any other
+value than the default is long, unless @pytest.mark.quick_on_each("kernel", ...) names its fixture.
 
 @pytest.mark.guest(...) takes those three as well, and:
   settings=("NAME=VALUE", ...)  of the model; a parameter of that name works too
@@ -51,14 +52,29 @@ class Wishes:
         )
 
 
+_CHOICES = ("kernel", "provider", "rdma_core")
+
+
+def _parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
+
+
+def _is_long(item: pytest.Item) -> bool:
+    quick = {name for marker in item.iter_markers("quick_on_each") for name in marker.args}
+    return item.get_closest_marker("long") is not None or any(
+        name in _CHOICES and name not in quick and value != getattr(Wishes, name)
+        for name, value in _parameters(item).items()
+    )
+
+
 def _wishes(item: pytest.Item) -> Wishes | None:
     if "guest" not in getattr(item, "fixturenames", ()):
         return None
     wishes: dict[str, Any] = {}
     for marker in reversed(list(item.iter_markers("guest"))):
         wishes.update(marker.kwargs)
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    for name in ("kernel", "provider", "rdma_core", "settings"):
+    parameters = _parameters(item)
+    for name in (*_CHOICES, "settings"):
         if name in parameters:
             wishes[name] = parameters[name]
     return Wishes(**wishes)
@@ -120,7 +136,7 @@ def _boot_order(item: pytest.Item) -> tuple[str, bool]:
 @pytest.hookimpl(trylast=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     def wanted(item: pytest.Item) -> bool:
-        if item.get_closest_marker("long") and not config.getoption("all"):
+        if _is_long(item) and not config.getoption("all"):
             return False
         return config.getoption("kernel") in (None, (_wishes(item) or Wishes()).kernel)
 

@@ -14,11 +14,6 @@ FLOWS = [Flow(number) for number in range(32)]
 KINDS = [Flow(1, protocol, version) for protocol in (TCP, UDP) for version in (4, 6)]
 KEYS = [random.Random(seed).randbytes(40) for seed in (3, 4)]
 
-# Offloads are between DPDK and the adapter, so the kernel has little to do with them.
-one_kernel_when_quick = pytest.mark.parametrize(
-    "kernel", ["7.3", pytest.param("6.12", marks=pytest.mark.long)]
-)
-
 
 def noise(size):
     return random.Random(size).randbytes(size)
@@ -52,6 +47,7 @@ def check_steering(port, host, key, queues):
     assert {packet.frame: packet.queue for packet in port.receive(len(expected))} == expected
 
 
+@pytest.mark.quick_on_each("kernel")
 def test_a_port_stops_is_reconfigured_and_starts_again(port, host, kernel, provider):
     for queues, descriptors in ((2, 64), (4, 128), (1, 256)):
         port.start(queues, descriptors, key=KEYS[0])
@@ -90,7 +86,6 @@ def test_a_receive_interrupt_wakes_a_sleeper_for_the_right_queue(port, host, ker
         port.ask("arm", queue)
 
 
-@one_kernel_when_quick
 def test_checksums_are_filled_on_the_way_out_and_judged_on_the_way_in(port, host, kernel, provider):
     port.start()
     for flow in KINDS:
@@ -107,7 +102,6 @@ def test_checksums_are_filled_on_the_way_out_and_judged_on_the_way_in(port, host
     assert [packet.ip_checksum for packet in port.receive(2)] == ["good", "bad"]
 
 
-@one_kernel_when_quick
 def test_a_vlan_tag_is_inserted_and_stripped(port, host, kernel, provider):
     port.start()
     packet = Flow().packet(noise(100))
@@ -118,7 +112,6 @@ def test_a_vlan_tag_is_inserted_and_stripped(port, host, kernel, provider):
     assert (received.vlan, received.frame) == (0x123, host.inbound(packet))
 
 
-@one_kernel_when_quick
 def test_jumbo_frames_pass_both_ways(port, host, kernel, provider):
     port.start(mtu=9000)
     packet = Flow().packet(noise(9000 - 28))
@@ -128,7 +121,6 @@ def test_jumbo_frames_pass_both_ways(port, host, kernel, provider):
     assert [received.frame for received in port.receive(1)] == [host.inbound(packet)]
 
 
-@one_kernel_when_quick
 def test_a_frame_of_several_segments_is_sent_whole(port, host, kernel, provider):
     port.start()
     for segments in [2, 3, 7, 14, 15] * 16:
@@ -137,7 +129,6 @@ def test_a_frame_of_several_segments_is_sent_whole(port, host, kernel, provider)
         assert host.receive() == frame
 
 
-@one_kernel_when_quick
 def test_a_new_rss_key_on_a_stopped_port_moves_the_flows(port, host, kernel, provider):
     assert any(flow.queue(KEYS[0], 4) != flow.queue(KEYS[1], 4) for flow in FLOWS)
     port.start(queues=4, key=KEYS[0])
@@ -148,14 +139,12 @@ def test_a_new_rss_key_on_a_stopped_port_moves_the_flows(port, host, kernel, pro
     check_steering(port, host, KEYS[1], 4)
 
 
-@one_kernel_when_quick
 @pytest.mark.guest(provider="stock", allow=("bad-command",))
 def test_stock_asks_for_a_ring_that_is_no_power_of_two_and_the_model_refuses(port, kernel):
     with pytest.raises(OSError, match="Protocol error"):
         port.start(descriptors=192)
 
 
-@one_kernel_when_quick
 def test_descriptor_counts_need_not_be_powers_of_two(port, host, kernel):
     for descriptors in (192, 320):
         port.start(descriptors=descriptors)

@@ -9,6 +9,7 @@ from frames import HOST_MAC, Host, adapter_mac
 
 
 @pytest.mark.parametrize("adapter", [0, 1])
+@pytest.mark.quick_on_each("kernel")
 def test_ibv_devinfo_shows_an_active_port(guest, kernel, provider, adapter):
     result = guest.run(["ibv_devinfo", "-d", f"mana_{adapter}"], peer=adapter == 1)
     assert result.provider == provider
@@ -21,6 +22,7 @@ def growth(before, after, adapter, counter):
     return after["adapters"][adapter][counter] - before["adapters"][adapter][counter]
 
 
+@pytest.mark.quick_on_each("kernel")
 def test_the_kernels_netdevs_ping_each_other_across_the_switch(guest, kernel):
     before = guest.counters()
     for adapter in (0, 1):

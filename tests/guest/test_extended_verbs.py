@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Debian's own programs that need ibv_wr_*, ibv_query_qp or inline data, unmodified."""
 
+import pytest
+
 RDMA_SERVER_PORT = 7471
 
 
+@pytest.mark.quick_on_each("kernel")
 def test_ibv_rc_pingpong_posts_with_the_new_api(guest, kernel):
     command = ["ibv_rc_pingpong", "-N", "-c", "-g", 1, "-n", 100]
     server = guest.start([*command, "-d", "mana_1"], peer=True)

@@ -9,11 +9,13 @@ print(*(device.name.decode() for device in get_device_list()))
 """
 
 
+@pytest.mark.quick_on_each("kernel")
 def test_the_kernel_is_of_the_series_asked_for(guest, kernel):
     assert guest.run("uname -r").stdout.startswith(f"{kernel}.")
 
 
 @pytest.mark.parametrize("adapter", [0, 1])
+@pytest.mark.quick_on_each("kernel")
 def test_gid_1_is_the_ipv4_address(guest, kernel, adapter):
     gid = guest.run(f"cat /sys/class/infiniband/mana_{adapter}/ports/1/gids/1", peer=adapter == 1)
     assert gid.stdout == f"0000:0000:0000:0000:0000:ffff:c000:020{adapter + 1}\n"
@@ -30,6 +32,7 @@ def test_debians_tools_are_there(guest):
     assert "mana_0" in guest.run(["python3", "-c", PYVERBS_DEVICES]).stdout.split()
 
 
+@pytest.mark.quick_on_each("provider", "rdma_core")
 def test_the_chosen_libraries_answer(guest, provider, rdma_core):
     result = guest.run(["ibv_devinfo", "-d", "mana_0"])
     assert (result.provider, result.rdma_core) == (provider, rdma_core)

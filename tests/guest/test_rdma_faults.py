@@ -49,6 +49,7 @@ def test_both_ends_survive_the_loss_of_the_link(guest):
 
 
 @pytest.mark.parametrize("victim", [0, 1], ids=["server", "client"])
+@pytest.mark.quick_on_each("kernel")
 def test_one_end_survives_the_killing_of_the_other(guest, kernel, victim):
     before = objects(guest)
     ends = start_flood(guest)

@@ -2,6 +2,7 @@
 """rdma-core's examples and perftest move data between the two adapters."""
 
 import pytest
+from comparison import cases
 from rdma_pairs import OURS, RPING, STACKS, STOCK, UCMATOSE, perftest, pingpong
 
 ON_BOTH_KERNELS = {
@@ -28,20 +29,20 @@ PAIRS = ON_BOTH_KERNELS | ON_7_3
 DEEP_READS = perftest("ib_read_bw", "-t 300", rounds=1000, size=64)
 
 
-@pytest.mark.parametrize("stack", STACKS)
-@pytest.mark.parametrize("name", ON_BOTH_KERNELS)
-def test_an_rc_program_runs(guest, kernel, name, stack):
-    PAIRS[name].run(guest, STACKS[stack], STACKS[stack])
+@pytest.mark.parametrize("name", cases(
+    ON_BOTH_KERNELS, quick=["ibv_rc_pingpong-e", "ib_send_bw", "ib_write_lat", "ib_read_bw"]))
+def test_an_rc_program_runs(guest, kernel, name, provider):
+    PAIRS[name].run(guest, STACKS[provider], STACKS[provider])
 
 
-@pytest.mark.parametrize("stack", STACKS)
-@pytest.mark.parametrize("name", ON_7_3)
-def test_a_program_that_needs_uc_or_rdma_cm_runs(guest, name, stack):
-    PAIRS[name].run(guest, STACKS[stack], STACKS[stack])
+@pytest.mark.parametrize("name", cases(
+    ON_7_3, quick=["ibv_uc_pingpong", "ucmatose", "ib_send_bw-R"]))
+def test_a_program_that_needs_uc_or_rdma_cm_runs(guest, name, provider):
+    PAIRS[name].run(guest, STACKS[provider], STACKS[provider])
 
 
 @pytest.mark.parametrize("server, client", [("ours", "stock"), ("stock", "ours")])
-@pytest.mark.parametrize("name", ["ibv_rc_pingpong", "ibv_uc_pingpong", "rping"])
+@pytest.mark.parametrize("name", cases(["ibv_rc_pingpong", "ibv_uc_pingpong", "rping"], ["rping"]))
 def test_ours_talks_to_stock(guest, name, server, client):
     PAIRS[name].run(guest, STACKS[server], STACKS[client])
 
@@ -50,6 +51,7 @@ def test_ours_keeps_300_reads_posted(guest, kernel):
     DEEP_READS.run(guest, OURS, OURS)
 
 
+@pytest.mark.long
 def test_stock_cannot_keep_300_reads_posted(guest):
     server = guest.start(DEEP_READS.server.split(), peer=True, **STOCK)
     guest.wait_for_listener(server, DEEP_READS.port, peer=True)

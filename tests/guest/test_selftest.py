@@ -24,6 +24,7 @@ def macs(guest):
 
 
 @pytest.mark.guest(allow=PROBES_BREAK)
+@pytest.mark.quick_on_each("kernel")
 def test_an_ordinary_user_passes_every_case_and_probe(guest, kernel):
     result = guest.run([*AS_NOBODY, *selftest(guest)], timeout=RUN_DEADLINE, trace=False)
     report = Report(result.stdout)
