@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Check the sources with clang-format, clang-tidy, shellcheck, flake8 and mypy."""
+"""Run clang-format, clang-tidy, shellcheck, flake8 and mypy, and check the provider's includes."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from .. import cmake, contents, host, options, paths, pool, tree
+from .. import cmake, contents, host, layers, options, paths, pool, tree
 from ..errors import UsageError
 from ..harness import programs
 from ..process import Command
@@ -83,6 +83,16 @@ def _checks(sources: list[Path]) -> dict[str, Command]:
     return checks | _clang_tidy(written_in(".c"))
 
 
+def _layer_faults(sources: list[Path]) -> list[str]:
+    provider = Path("providers/mana")
+    return [
+        fault
+        for source in sources
+        if source.is_relative_to(provider) and source.suffix in (".c", ".h")
+        for fault in layers.faults(provider, source)
+    ]
+
+
 def main(arguments: argparse.Namespace) -> int:
     within = [Path(path).resolve() for path in arguments.paths]
     for path in within:
@@ -90,11 +100,15 @@ def main(arguments: argparse.Namespace) -> int:
             raise UsageError(f"{path} is no file or folder of the checkout")
     host.require(host.LINT)
     os.chdir(paths.CHECKOUT)
-    checks, failed = _checks(_sources(within)), 0
+    sources, failed = _sources(within), 0
+    if faults := _layer_faults(sources):
+        failed += 1
+        print("==== the provider's includes", *faults, sep="\n", flush=True)
+    checks = _checks(sources)
     with pool.run(checks, arguments.jobs) as outcomes:
         for outcome in outcomes:
             if outcome.status:
                 failed += 1
                 print(f"==== {outcome.name}", outcome.output, sep="\n", flush=True)
-    print(f"lint: {failed} of {len(checks)} checks found faults")
+    print(f"lint: {failed} of {len(checks) + 1} checks found faults")
     return int(failed > 0)
