@@ -92,6 +92,15 @@ const char *model_counter_name(size_t index);
 uint64_t model_counter(const struct model *model, size_t index);
 bool model_counter_by_name(const struct model *model, const char *name, uint64_t *value);
 
+struct model_qp_progress {
+	bool stopped;		 /* in ERR, by a failure or by a modify */
+	uint32_t finished_sends; /* since RTS, modulo 2^24: acknowledged on RC, sent on UC */
+};
+
+/* For tests that judge what a driver reports. Changes nothing. False if there is no such QP. */
+bool model_qp_progress(const struct model *model, uint32_t number,
+		       struct model_qp_progress *progress);
+
 /* For a host that stands in for the kernel, and needs no hardware channel. */
 
 #define MODEL_STATUS_OK 0

@@ -99,6 +99,19 @@ static const struct cq *ring_for_queue(const struct cq *own, uint32_t queue_id, 
 	return own;
 }
 
+struct standin_progress standin_qp_progress(struct ibv_qp *verbs)
+{
+	struct model_qp_progress progress;
+	const struct qp *qp;
+
+	machine_enter();
+	qp = object_of(verbs->context, OBJECT_QP, verbs->handle);
+	if (!model_qp_progress(qp->object.context->adapter->model, qp->number, &progress))
+		machine_die("the device has no such QP: number %#x", qp->number);
+	machine_leave();
+	return (struct standin_progress){ progress.stopped, progress.finished_sends };
+}
+
 void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
 			const uint32_t payload[STANDIN_CQE_WORDS])
 {

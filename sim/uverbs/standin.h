@@ -128,6 +128,14 @@ struct standin_queue standin_cq_queue(struct ibv_cq *verbs);
 struct standin_queue standin_qp_cq_queue(struct ibv_qp *verbs, bool send_side);
 struct standin_queue standin_wq_queue(struct ibv_wq *verbs);
 
+/* What the device knows of an RC or UC QP, whatever it has told the provider. */
+struct standin_progress {
+	bool stopped;		 /* by a failure or by a modify to ERR */
+	uint32_t finished_sends; /* since RTS, modulo 2^24: acknowledged on RC, sent on UC */
+};
+
+struct standin_progress standin_qp_progress(struct ibv_qp *verbs);
+
 /* Faults */
 
 #define STANDIN_CQE_WORDS 15

@@ -237,9 +237,27 @@ static void a_fault_that_is_no_doorbell_reaches_the_handler_of_the_program(void 
 	assert_int_equal(WEXITSTATUS(run_child(ring_an_unmapped_page, open_rnic(0))), SIGSEGV);
 }
 
+static void the_progress_of_a_qp_is_known_before_any_poll(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	post_recvs(client->peer, 2);
+	post_sends(client, 3);
+	assert_int_equal(standin_qp_progress(client->qp).finished_sends, 0);
+	standin_step();
+	assert_int_equal(standin_qp_progress(client->qp).finished_sends, 2);
+	assert_false(standin_qp_progress(client->qp).stopped);
+
+	post_send(client->peer, .opcode = IBV_WR_RDMA_WRITE, .bad_rkey = true);
+	standin_step();
+	assert_int_equal(standin_qp_progress(client->qp).finished_sends, 2);
+	assert_true(standin_qp_progress(client->qp).stopped);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(the_progress_of_a_qp_is_known_before_any_poll),
 		TEST(a_doorbell_orders_no_threads_in_the_eyes_of_tsan),
 		TEST(a_violation_is_reported_unless_its_rule_is_tolerated),
 		TEST(a_program_that_exits_after_a_violation_fails),

@@ -67,6 +67,18 @@ struct qp *qp_find(const struct model *model, uint32_t number)
 	return wq && wq->rung == receive_queue_rung ? qp_of(wq) : NULL;
 }
 
+bool model_qp_progress(const struct model *model, uint32_t number,
+		       struct model_qp_progress *progress)
+{
+	const struct qp *qp = qp_find(model, number);
+
+	if (!qp)
+		return false;
+	progress->stopped = qp->state == QP_ERROR;
+	progress->finished_sends = psn_previous(qp->requester.oldest.ssn);
+	return true;
+}
+
 static void unused_queue_rung(struct model *model, struct wq *wq, uint32_t old_producer,
 			      uint8_t wqe_count)
 {
