@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The project's builds: a directory under build/ for each variant."""
 
+import hashlib
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,9 +52,18 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def _label(rdma_core: str) -> str:
+    """Part of a directory's name. A build directory serves one tree, or one tarball's contents."""
+    if rdma_core in RELEASES:
+        return rdma_core
+    source = Path(rdma_core)
+    digest = hashlib.sha256(bytes(source) + (source.read_bytes() if source.is_file() else b""))
+    return re.sub(r"[^A-Za-z0-9.]+", "-", source.name)[:40] + "-" + digest.hexdigest()[:8]
+
+
 def _variant(kind: str, rdma_core: str, *options: str) -> Variant:
     common = (f"MANA_RDMA_CORE={rdma_core}", "MANA_SIM=ON", "MANA_TESTS=ON")
-    return Variant(f"{kind}-{rdma_core}", common + options)
+    return Variant(f"{kind}-{_label(rdma_core)}", common + options)
 
 
 def release(rdma_core: str = RELEASES[0]) -> Variant:

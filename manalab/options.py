@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -57,6 +58,19 @@ def _variable(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _rdma_core(text: str) -> str:
+    """A release as it is, or the absolute path of a source."""
+    if text in cmake.RELEASES:
+        return text
+    source = os.path.realpath(text)
+    if not os.path.isfile(source) and not os.path.isfile(f"{source}/libibverbs/driver.h"):
+        choices = ", ".join(cmake.RELEASES)
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is none of {choices}, a source tree of rdma-core or its tarball"
+        )
+    return source
+
+
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=_between(1, 1024), default=cmake.cores(), metavar="N",
                         help="how many to run at once (default: one a core)")  # fmt: skip
@@ -67,8 +81,10 @@ def add_stack(parser: argparse.ArgumentParser) -> None:
     releases = cmake.RELEASES
     group.add_argument("--provider", choices=PROVIDERS, default=PROVIDERS[0],
                        help="this project's provider, or the one that rdma-core ships")  # fmt: skip
-    group.add_argument("--rdma-core", choices=releases, default=releases[0],
-                       help=f"with {releases[0]}, a guest keeps Debian's libibverbs")  # fmt: skip
+    group.add_argument("--rdma-core", type=_rdma_core, default=releases[0],
+                       metavar="{" + ",".join([*releases, "PATH"]) + "}",
+                       help=f"with {releases[0]}, a guest keeps Debian's libibverbs; PATH is a "
+                       "source tree or tarball")  # fmt: skip
 
 
 def add_guest(parser: argparse.ArgumentParser) -> None:

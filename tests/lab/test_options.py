@@ -18,7 +18,7 @@ from manalab import cli
         ("run --fast -- true", "unrecognized arguments: --fast"),
         ("run --kernel 5.4 -- true", "--kernel: invalid choice: '5.4'"),
         ("run --provider theirs -- true", "--provider: invalid choice"),
-        ("libdir --rdma-core 44.0", "--rdma-core: invalid choice"),
+        ("libdir --rdma-core 44.0", "--rdma-core: '44.0' is none of 56.1, 65.0, a source tree"),
         ("run --timeout 0 -- true", "'0' is not a positive number"),
         ("run --timeout nan -- true", "'nan' is not a positive number"),
         ("run --timeout soon -- true", "'soon' is not a positive number"),
