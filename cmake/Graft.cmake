@@ -35,6 +35,7 @@ endfunction()
 function(graft_provider)
   set(VERBS_PROVIDER_DIR "${BUILD_LIB}") # rdma_shared_provider fails if this is empty.
   _add_subdirectory("${libmana_SOURCE_DIR}/providers/mana" "${libmana_BINARY_DIR}/providers/mana")
+  target_link_libraries(mana LINK_PRIVATE ${CMAKE_DL_LIBS}) # For libibverbs/compatible.c.
 endfunction()
 
 # Each of rdma-core's checks costs a compiler run. These hold for gcc 8, clang 10 and all later.
@@ -85,7 +86,6 @@ function(mana_graft)
   set(RDMA_CORE_VERSION ${release} PARENT_SCOPE)
   set(PROVIDER_LINK libmana${suffix} PARENT_SCOPE)
   message(STATUS "Building libmana${suffix} for rdma-core ${release}")
-  file(WRITE "${PROJECT_BINARY_DIR}/rdma-core/release" "${release}\n")
 
   add_custom_target(provider ALL DEPENDS mana)
 

@@ -47,18 +47,30 @@ endfunction()
 
 probe(REG_DMABUF_TAKES_DRIVER_ATTRS ibv_cmd_reg_dmabuf_mr 8) # Since 54.
 probe(GET_CONTEXT_TAKES_FDS ibv_cmd_get_context 6) # Since 57.
-probe(CREATE_CQ_TAKES_PROVIDER_ATTR ibv_cmd_create_cq_ex 9) # Since 59.
 probe(CREATE_QP_TAKES_DRIVER_ATTRS ibv_cmd_create_qp_ex2 8) # Since 64.
 
-# Release 44 has no FLUSH operation for the provider to refuse.
 if(NOT DEFINED CACHE{HAVE_WR_FLUSH})
-  compiles(IBV_WR_FLUSH HAVE_WR_FLUSH)
+  compiles(IBV_WR_FLUSH HAVE_WR_FLUSH) # Since 45.
 endif()
 if(NOT HAVE_WR_FLUSH)
   message(STATUS "libibverbs has no FLUSH")
-  set(VERBS_LACK_FLUSH ON)
 endif()
+
+# From 45 to 56, a build also serves the earlier releases: they only lack the last member of
+# ibv_port_attr and the last argument of ibv_cmd_reg_dmabuf_mr. redhat/libmana.spec has this rule too.
+string(REGEX MATCH "^[0-9]+" NEWEST_RELEASE "${RDMA_CORE_VERSION}")
+set(OLDEST_RELEASE ${NEWEST_RELEASE})
+set(RELEASES_IN_WORDS ${NEWEST_RELEASE})
+if(NEWEST_RELEASE GREATER 45 AND NEWEST_RELEASE LESS_EQUAL 56)
+  set(OLDEST_RELEASE 45)
+  set(RELEASES_IN_WORDS "45 to ${NEWEST_RELEASE}")
+endif()
+set(OLDEST_RELEASE ${OLDEST_RELEASE} PARENT_SCOPE)
+set(NEWEST_RELEASE ${NEWEST_RELEASE} PARENT_SCOPE)
+file(WRITE "${PROJECT_BINARY_DIR}/rdma-core/releases" "${OLDEST_RELEASE} ${NEWEST_RELEASE}\n")
+
 configure_file(private_abi.h.in include/private_abi.h)
 
 add_library(mana-private-abi INTERFACE)
 target_include_directories(mana-private-abi INTERFACE . "${CMAKE_CURRENT_BINARY_DIR}/include")
+target_sources(mana PRIVATE compatible.c)

@@ -6,7 +6,14 @@
 
 # The release of the distribution's libibverbs. Override with --define 'rdma_core VERSION'.
 %{!?rdma_core:%global rdma_core 56.1}
-%global next_rdma_core %{lua: print(math.floor(tonumber(rpm.expand("%{rdma_core}"):match("%d+")) + 1))}
+# The releases that such a build serves, as in libibverbs/CMakeLists.txt.
+%global newest %{lua: print(rpm.expand("%{rdma_core}"):match("%d+"))}
+%global too_new %{lua: print(math.floor(rpm.expand("%{newest}") + 1))}
+%if %{newest} > 45 && %{newest} <= 56
+%global oldest 45
+%else
+%global oldest %{newest}
+%endif
 
 %global private_libdir %{_libdir}/libmana
 %global driver_file %{_sysconfdir}/libibverbs.d/mana.driver
@@ -34,8 +41,8 @@ BuildRequires:  pkgconfig(zlib)
 BuildRequires:  python3
 
 # The private ABI can change in any release, even under the same symbol version.
-Requires:       libibverbs%{?_isa} >= %{rdma_core}
-Conflicts:      libibverbs%{?_isa} >= %{next_rdma_core}
+Requires:       libibverbs%{?_isa} >= %{oldest}
+Conflicts:      libibverbs%{?_isa} >= %{too_new}
 Requires(post): libibverbs%{?_isa}
 Requires(post): sed
 Requires(postun): sed

@@ -88,12 +88,16 @@ static void name_provider(struct ibv_context *context)
 
 static struct ibv_context *open_first_mana(uint8_t port_number)
 {
+	int open_error = 0;
+
 	for (struct ibv_device **device = list_devices(); *device; device++) {
 		struct ibv_context *context = ibv_open_device(*device);
 		struct ibv_port_attr port;
 
-		if (!context)
+		if (!context) {
+			open_error = errno;
 			continue;
+		}
 		name_provider(context);
 		if (adapter_is_mana() && !ibv_query_port(context, port_number, &port) &&
 		    port.gid_tbl_len) {
@@ -102,6 +106,8 @@ static struct ibv_context *open_first_mana(uint8_t port_number)
 		}
 		ibv_close_device(context);
 	}
+	if (open_error)
+		fail("an RDMA device does not open: %s", strerror(open_error));
 	fail("no MANA offers RDMA on port %u: name another device with --device", port_number);
 }
 

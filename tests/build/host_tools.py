@@ -2,9 +2,12 @@
 """Runs the host's tools for the tests of the build."""
 
 import os
+import shutil
 import subprocess
 
-from manalab import cmake
+import pytest
+
+from manalab import cmake, packaging
 from manalab.paths import CHECKOUT
 from manalab.process import spawn
 
@@ -37,6 +40,26 @@ def refusal(*command, **options):
 
 def configure_command(directory, *options, source=CHECKOUT):
     return ["cmake", "-S", source, "-B", directory, *options]
+
+
+def configure_for(source, directory):
+    """The command that configures the provider alone, for that rdma-core."""
+    options = ("-GNinja", "-DMANA_MAN_PAGES=OFF", "-DMANA_WERROR=ON", *PROVIDER_ALONE)
+    return configure_command(directory, f"-DMANA_RDMA_CORE={source}", *options)
+
+
+def unpack_rdma_core(release, directory):
+    directory.mkdir()
+    run("tar", "-xf", packaging.rdma_core_tarball(release), "--strip-components=1", "-C", directory)
+    return directory
+
+
+def conda_environment(prefix, package):
+    if not shutil.which("micromamba"):
+        pytest.skip(f"micromamba is missing, and this test needs conda-forge's {package}")
+    run("micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge",
+        f"--prefix={prefix}", package)  # fmt: skip
+    return prefix
 
 
 def build(directory):

@@ -5,21 +5,10 @@ import re
 import shutil
 
 import pytest
-from host_tools import PROVIDER_ALONE, build, configure_command, refusal, run
+from host_tools import build, configure_command, configure_for, refusal, run, unpack_rdma_core
 
 from manalab import packaging
 from manalab.paths import CHECKOUT
-
-
-def unpack(release, directory):
-    directory.mkdir()
-    run("tar", "-xf", packaging.rdma_core_tarball(release), "--strip-components=1", "-C", directory)
-    return directory
-
-
-def configure_for(source, directory):
-    options = ("-GNinja", "-DMANA_MAN_PAGES=OFF", "-DMANA_WERROR=ON", *PROVIDER_ALONE)
-    return configure_command(directory, f"-DMANA_RDMA_CORE={source}", *options)
 
 
 def times_of_change(tree):
@@ -34,7 +23,7 @@ def drop_last_parameter(file, function):
 
 @pytest.mark.long
 def test_a_named_tree_is_built_against_and_left_as_it_was(tmp_path):
-    tree = unpack("65.0", tmp_path / "my rdma-core")
+    tree = unpack_rdma_core("65.0", tmp_path / "my rdma-core")
     before = times_of_change(tree)
     run(*configure_for(tree, tmp_path / "my build"))
     build(tmp_path / "my build")
@@ -53,7 +42,7 @@ def test_a_named_tarball_is_used_and_its_build_directory_takes_no_other(tmp_path
 @pytest.mark.long
 def test_the_provider_builds_without_what_came_after_release_44(tmp_path):
     """Stands in for that release: dma-buf registration has one argument fewer, and no FLUSH."""
-    tree = unpack("56.1", tmp_path / "tree")
+    tree = unpack_rdma_core("56.1", tmp_path / "tree")
     for file in tree.glob("libibverbs/*.[ch]"):
         file.write_text(re.sub(r"\b(IBV_WR_FLUSH|wr_flush)\b", r"\1_hidden", file.read_text()))
     for name in ("driver.h", "cmd_mr.c"):
@@ -68,7 +57,7 @@ def test_the_provider_builds_without_what_came_after_release_44(tmp_path):
 
 @pytest.mark.long
 def test_a_private_call_of_unknown_shape_stops_the_configuration(tmp_path):
-    tree = unpack("56.1", tmp_path / "tree")
+    tree = unpack_rdma_core("56.1", tmp_path / "tree")
     drop_last_parameter(tree / "libibverbs/driver.h", "ibv_cmd_get_context")
     message = refusal(*configure_for(tree, tmp_path / "build"))
     assert "does not know the arguments of ibv_cmd_get_context" in message

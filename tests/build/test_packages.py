@@ -3,6 +3,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import main_job
 import pytest
@@ -13,6 +14,11 @@ from manalab.paths import CHECKOUT
 
 DEBS = ["libmana-dev", "libmana1", "mana-selftest", "manasim"]
 SYSTEM = {"pristine": True, "packages": ("rpm",)}
+# The upstream versions of its libraries, under its names for them.
+UBUNTU_24_04 = {
+    "libc6": "2.39-0", "libjson-c5": "0.17-0", "libpcap0.8t64": "1.10.4-0",
+    "zlib1g": "1:1.3.dfsg-0",
+}  # fmt: skip
 
 # Each file where a package could leave one, with its link's target, size and time.
 _LIBDIR = f"/{tree.LIBRARIES}"
@@ -64,7 +70,7 @@ def test_the_library_and_both_kinds_of_package_have_one_version():
 def test_lab_package_prints_the_path_of_each_package():
     lines = run(CHECKOUT / "lab", "package").splitlines()
     printed = [line for line in lines if not line.startswith("lab: ")]
-    assert printed == [str(file) for kind in ("deb", "rpm") for file in packaging.build(kind)]
+    assert printed == [str(file) for kind in packaging.FORMATS for file in packaging.build(kind)]
     assert [file.name.split("_")[0] for file in packaging.build("deb")] == DEBS
 
 
@@ -104,22 +110,28 @@ def test_the_debs_replace_stock_until_they_are_removed(guest):
     assert sh(guest, INVENTORY).stdout == before
 
 
-@pytest.mark.parametrize(
-    "version, accepted",
-    [("44.0-2", False), ("56.0-3", False), ("56.1-2", True), ("57.0-1", False), ("65.0-1", False)],
-)
-def test_apt_takes_the_deb_only_with_the_libibverbs_that_it_is_for(tmp_path, version, accepted):
-    shutil.copy(packaging.build("deb")[DEBS.index("libmana1")], tmp_path / "libmana1.deb")
-    (tmp_path / "status").write_text("\n".join(
-        f"Package: {name}\nStatus: install ok installed\nArchitecture: amd64\nVersion: {number}\n"
-        for name, number in [("libc6", "99"), ("ibverbs-providers", "1"), ("libibverbs1", version)]
+def simulate_install(directory, installed):
+    """What apt says to our packages on a system that has only these others."""
+    debs = [f"./{Path(shutil.copy(deb, directory)).name}" for deb in packaging.build("deb")]
+    (directory / "status").write_text("\n".join(
+        f"Package: {name}\nStatus: install ok installed\nArchitecture: amd64\nVersion: {version}\n"
+        for name, version in installed.items()
     ))  # fmt: skip
     only_those = [
         "-oDir::State::status=/mnt/status", "-oDir::Etc::SourceList=/dev/null",
         "-oDir::Cache=/tmp", "-oDir::Log=/tmp",
     ]  # fmt: skip
-    install = ["apt-get", *only_those, "--simulate", "install", "./libmana1.deb"]
-    status, output = attempt(*packaging.in_tree((), tmp_path, install))
+    install = ["apt-get", *only_those, "--simulate", "install", *debs]
+    return attempt(*packaging.in_tree((), directory, install))
+
+
+@pytest.mark.parametrize("version, accepted", [
+    ("44.0-2", False), ("45.0-1", True), ("50.0-2ubuntu0.2", True), ("56.4-1", True),
+    ("57.0-1", False), ("65.0-1", False),
+])  # fmt: skip
+def test_apt_takes_the_debs_on_ubuntu_24_04_with_rdma_core_45_to_56(tmp_path, version, accepted):
+    rdma_core = dict.fromkeys(("libibverbs1", "libibverbs-dev", "ibverbs-providers"), version)
+    status, output = simulate_install(tmp_path, UBUNTU_24_04 | rdma_core)
     assert (status == 0) == accepted, output
     assert ("Inst libmana1" if accepted else "Depends: libibverbs1") in output
 
@@ -141,7 +153,7 @@ def test_the_rpms_list_the_library_the_link_the_header_and_the_pages():
         "/usr/share/man/man3/manadv_set_context_attr.3mana.gz",
         "/usr/share/man/man7/manadv.7mana.gz",
     }
-    assert "libibverbs(x86-64) >= 56.1\n" in in_tree("rpm", "rpm", *query, "--requires")
+    assert "libibverbs(x86-64) >= 45\n" in in_tree("rpm", "rpm", *query, "--requires")
     assert "libibverbs(x86-64) >= 57\n" in in_tree("rpm", "rpm", *query, "--conflicts")
 
 
