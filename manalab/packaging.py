@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Builds the .deb and .rpm files inside the Debian tree, whose libraries they are for."""
+"""Builds the .deb and .rpm files inside the Debian tree, and an archive from the .deb files."""
 
 import hashlib
 import re
 import shutil
 import tarfile
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,6 +26,8 @@ _SOURCES = (
     "sim/wire",
 )  # fmt: skip
 _RELEASE = cmake.RELEASES[0]
+# The user's CC, CFLAGS and the like are about the host's tools.
+_CLEAN = ("env", "--ignore-environment", "PATH=/usr/sbin:/usr/bin", "HOME=/tmp", "LC_ALL=C")
 
 # $1 is the tree, which stays as it is, and $2 the directory to work in.
 _ENTER = """
@@ -63,10 +66,14 @@ def _source_digest() -> str:
     return digest.hexdigest()
 
 
+def _stem() -> str:
+    changelog = (paths.CHECKOUT / "debian/changelog").read_text()
+    return "libmana-" + re.split("[()]", changelog)[1]
+
+
 def _write_sources(work: Path) -> str:
     """Writes the two tarballs, under the names that the spec file has. Returns our own's stem."""
-    changelog = (paths.CHECKOUT / "debian/changelog").read_text()
-    stem = "libmana-" + re.split("[()]", changelog)[1]
+    stem = _stem()
     with tarfile.open(work / f"{stem}.tar.gz", "w:gz") as tarball:
         for name in _SOURCES:
             tarball.add(paths.CHECKOUT / name, f"{stem}/{name}")
@@ -88,11 +95,40 @@ def _rpmbuild(stem: str) -> Command:
 
 
 _BUILDERS: dict[str, Callable[[str], Command]] = {"deb": _debuild, "rpm": _rpmbuild}
-FORMATS = tuple(_BUILDERS)
+FORMATS = (*_BUILDERS, "tar")
+
+
+def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Readable by all, whoever built it and with whatever umask."""
+    mode = 0o755 if member.mode & 0o100 else 0o644
+    member.uid, member.gid, member.uname, member.gname, member.mode = 0, 0, "root", "root", mode
+    return member
+
+
+def _archive() -> Path:
+    """The very library and self-test of the .deb files, beside the script that runs them."""
+    debs = [deb for deb in build("deb") if deb.name.startswith(("libmana1_", "mana-selftest_"))]
+    archive = OUTPUT / f"{_stem()}-x86_64.tar.gz"
+    with tempfile.TemporaryDirectory(dir=OUTPUT) as scratch:
+        root = Path(scratch)
+        for deb in debs:
+            Step(f"unpacking {deb.name}", quiet=True).run(["dpkg-deb", "--extract", deb, root])
+        members = {
+            "check-mana": paths.CHECKOUT / "tarball/check-mana",
+            "bin": root / "usr/bin",
+            "lib": root / tree.LIBRARIES,
+            **{licence.name: licence for licence in sorted(paths.CHECKOUT.glob("COPYING.*"))},
+        }
+        with tarfile.open(root / "draft", "w:gz") as tarball:
+            for name, source in members.items():
+                tarball.add(source, f"{_stem()}/{name}", filter=_anonymous)
+        return (root / "draft").replace(archive)
 
 
 def build(kind: str) -> list[Path]:
     """Returns the packages of one of FORMATS, which are built again if a source has changed."""
+    if kind == "tar":
+        return [_archive()]
     work = OUTPUT / kind
     stamp = work / "source-digest"
     with locked(OUTPUT / f"{kind}.lock", f"building the .{kind} files"):
@@ -100,7 +136,7 @@ def build(kind: str) -> list[Path]:
         if not stamp.exists() or stamp.read_text() != digest:
             shutil.rmtree(work, ignore_errors=True)
             work.mkdir(parents=True)
-            command = in_tree(_TOOLS, work, _BUILDERS[kind](_write_sources(work)))
+            command = in_tree(_TOOLS, work, [*_CLEAN, *_BUILDERS[kind](_write_sources(work))])
             Step(f"building the .{kind} files").run(command)
             stamp.write_text(digest)
     return sorted(work.rglob(f"*.{kind}"))

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* With it, strtol() is a symbol of glibc 2.38, and the packaged program would not run on 2.34. */
+#undef _GNU_SOURCE
 #include "options.h"
 
 #include <ctype.h>

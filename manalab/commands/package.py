@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Build the .deb and .rpm files, and print their paths.
+"""Build the .deb and .rpm files and an archive, and print their paths.
 
-They are built in Debian 13, for its rdma-core 56.1. Documentation/installing.md tells how to build
-them for another distribution.
+They are built in Debian 13, and run on the libibverbs of rdma-core 45 to 56. The archive needs no
+root, and has one script that tests a real adapter. Documentation/installing.md tells how to use
+them, and how to build for another libibverbs.
 """
 
 import argparse
