@@ -4,12 +4,10 @@
 import functools
 
 import pytest
-from bugs import BUGS
+from bugs import BUGS, Bug
 from substitute import Substitute
 
 from manalab import paths
-
-pytestmark = pytest.mark.long
 
 
 @pytest.fixture(scope="module")
@@ -23,16 +21,30 @@ def sound_provider(tmp_path_factory):
     return under
 
 
+def with_bug(bug, sources):
+    file = sources / bug.file
+    sound = file.read_text() if file.exists() else ""
+    assert sound.count(bug.right) == 1, f"{bug.file} has changed: bring bugs.py up to date"
+    return sound.replace(bug.right, bug.wrong)
+
+
+def test_a_bug_is_planted_only_where_its_text_stands_once(tmp_path):
+    (tmp_path / "a.c").write_text("once twice twice")
+    assert with_bug(Bug("good", "a.c", "once", "wrong"), tmp_path) == "wrong twice twice"
+    for file, text in (("a.c", "twice"), ("a.c", "never"), ("gone.c", "once")):
+        with pytest.raises(AssertionError, match=f"{file} has changed"):
+            with_bug(Bug("stale", file, text), tmp_path)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_planted(bug, sound_provider, capsys):
-    original = paths.CHECKOUT / "providers/mana" / bug.file
-    sound = original.read_text() if original.exists() else ""
-    assert sound.count(bug.right) == 1, f"{bug.file} has changed: bring bugs.py up to date"
-
+    faulty = with_bug(bug, paths.CHECKOUT / "providers/mana")
     provider, failure = sound_provider(bug.sanitizer)
     assert not failure, "a test fails with no bug planted"
     source = provider.sources / bug.file
-    source.write_text(sound.replace(bug.right, bug.wrong))
+    sound = source.read_text()
+    source.write_text(faulty)
     try:
         failure = provider.first_failure()
     finally:
