@@ -20,7 +20,8 @@ BUILD = (
 )  # fmt: skip
 TREE = ("mmdebstrap", "debian-archive-keyring", "mount", "zstd", "xz-utils")
 UNPRIVILEGED_TREE = ("uidmap",)
-TEST = ("python3-pytest", "clang", "libclang-rt-dev", "g++", "git", "make", "tshark")
+TEST = ("python3-pytest", "g++", "git", "make", "tshark")
+FUZZ = ("clang", "libclang-rt-dev")
 LINT = ("git", "clang-format", "clang-tidy", "shellcheck", "flake8", "mypy", "python3-pytest")
 
 APT = ("apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=600")

@@ -38,6 +38,7 @@ class CTestPart:
     builds_all: bool = False
     # Whether a plain `./lab test` has it. Each variant costs a build of the model and the provider.
     quick: bool = True
+    packages: tuple[str, ...] = ()
     group = "native"
 
     @property
@@ -50,7 +51,7 @@ class CTestPart:
         return entries
 
     def run(self, selection: Selection) -> Tally:
-        directory = self.variant.build("build.ninja", packages=host.TEST)
+        directory = self.variant.build("build.ninja", packages=[*host.TEST, *self.packages])
         ctest: Command = [
             "ctest", "--test-dir", directory, "--label-regex", f"^({self.labels})$",
             *([] if selection.long else ["--label-exclude", "^long$"]),
@@ -114,7 +115,7 @@ def every() -> list[Part]:
         *guests[1:],
         *(PytestPart(name, name, (f"tests/{name}",)) for name in sorted(folders)),
         CTestPart(cmake.sanitized("address", newer), "native|robust|selftest", quick=False),
-        CTestPart(cmake.sanitized("fuzzer", default), "fuzz", quick=False),
+        CTestPart(cmake.sanitized("fuzzer", default), "fuzz", quick=False, packages=host.FUZZ),
         CTestPart(cmake.sanitized("thread", default), "thread"),
         CTestPart(cmake.release(newer), "release"),
     ]

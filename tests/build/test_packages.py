@@ -81,6 +81,7 @@ def test_lintian_finds_nothing():
     assert in_tree("lintian", "deb", "lintian", *options, *names) == ""
 
 
+@pytest.mark.long
 @pytest.mark.guest(**SYSTEM)
 def test_the_debs_replace_stock_until_they_are_removed(guest):
     debs = offer(guest, packaging.build("deb"))

@@ -121,6 +121,7 @@ def test_jumbo_frames_pass_both_ways(port, host, kernel, provider):
     assert [received.frame for received in port.receive(1)] == [host.inbound(packet)]
 
 
+@pytest.mark.long
 def test_a_frame_of_several_segments_is_sent_whole(port, host, kernel, provider):
     port.start()
     for segments in [2, 3, 7, 14, 15] * 16:
@@ -129,6 +130,7 @@ def test_a_frame_of_several_segments_is_sent_whole(port, host, kernel, provider)
         assert host.receive() == frame
 
 
+@pytest.mark.long
 def test_a_new_rss_key_on_a_stopped_port_moves_the_flows(port, host, kernel, provider):
     assert any(flow.queue(KEYS[0], 4) != flow.queue(KEYS[1], 4) for flow in FLOWS)
     port.start(queues=4, key=KEYS[0])
@@ -139,12 +141,14 @@ def test_a_new_rss_key_on_a_stopped_port_moves_the_flows(port, host, kernel, pro
     check_steering(port, host, KEYS[1], 4)
 
 
+@pytest.mark.long
 @pytest.mark.guest(provider="stock", allow=("bad-command",))
 def test_stock_asks_for_a_ring_that_is_no_power_of_two_and_the_model_refuses(port, kernel):
     with pytest.raises(OSError, match="Protocol error"):
         port.start(descriptors=192)
 
 
+@pytest.mark.long
 def test_descriptor_counts_need_not_be_powers_of_two(port, host, kernel):
     for descriptors in (192, 320):
         port.start(descriptors=descriptors)

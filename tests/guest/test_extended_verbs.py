@@ -34,6 +34,7 @@ def test_rdma_client_and_rdma_server_exchange_inline_messages(guest):
     assert "doesn't support IBV_SEND_INLINE" not in server.stdout + client.stdout
 
 
+@pytest.mark.long
 def test_rstream_verifies_inline_and_larger_transfers(guest):
     for size in (16, 65536):
         command = ["rstream", "-T", "v", "-S", size, "-C", 4, "-I", 5]

@@ -28,6 +28,7 @@ def check_listing(guest):
     assert set(listed) == set(ENDPOINTS)
 
 
+@pytest.mark.long
 def test_fi_info_lists_the_adapter(guest):
     check_listing(guest)
 

@@ -70,10 +70,9 @@ def test_ucx_aborts_in_mpi_init_for_want_of_ud(guest, provider):
     assert "Failed to create UCP worker" in result.stderr and "is on" not in result.stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cure, provider", [
-    (UCX_CURES[0], "ours"),
-    pytest.param(UCX_CURES[0], "stock", marks=pytest.mark.long),
-    *(pytest.param(cure, "ours", marks=pytest.mark.long) for cure in UCX_CURES[1:]),
+    (UCX_CURES[0], "stock"), *((cure, "ours") for cure in UCX_CURES),
 ])
 def test_a_setting_takes_ucx_to_tcp(guest, cure, provider):
     assert operations_over_rc(guest, OVER_UCX, "sendrecv", "put", variables=[cure]) == [0, 0]

@@ -74,6 +74,12 @@ def run_without_surprises(guest, *names):
     return rnic, ethernet
 
 
+def test_the_tests_of_pds_and_cqs_pass_but_for_those_listed(guest):
+    outcomes = run_suite(guest, "--dev", "mana_0", "--gid", 1, "test_pd.", "test_cq.")
+    assert passes(outcomes) and surprises(outcomes, "rnic", GAPS) == []
+
+
+@pytest.mark.long
 def test_the_modules_that_apply_pass_but_for_their_listed_tests(guest):
     rnic, _ = run_without_surprises(guest, *MODULES_THAT_APPLY)
     assert f"| libmana | {passes(rnic)} |" in PAGE.read_text()

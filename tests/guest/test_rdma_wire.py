@@ -25,8 +25,12 @@ def check_against_rxe(guest, mana, rxe, gid=IPV4_GID):
     assert payload() - before >= moved
 
 
-@pytest.mark.parametrize("gid", [IPV4_GID, IPV6_GID], ids=["ipv4", "ipv6"])
-@pytest.mark.parametrize("mana, rxe", ROLES)
+@pytest.mark.parametrize("mana, rxe, gid", [
+    (*ROLES[0], IPV4_GID),
+    (*ROLES[1], IPV6_GID),
+    pytest.param(*ROLES[0], IPV6_GID, marks=pytest.mark.long),
+    pytest.param(*ROLES[1], IPV4_GID, marks=pytest.mark.long),
+])
 def test_every_byte_passes_between_ours_and_rxe(guest, mana, rxe, gid):
     guest.add_rxe()
     damaged = on_mana_1(guest, "roce_rx_damaged")

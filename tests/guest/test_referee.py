@@ -25,6 +25,7 @@ def test_a_process_that_is_killed_leaves_no_object_behind(guest, kernel, provide
     assert guest.control("objects") == before
 
 
+@pytest.mark.long
 @pytest.mark.guest(spoils=True)
 def test_a_violation_and_a_leak_are_reported_in_words(guest, kernel):
     guest.run(
@@ -37,10 +38,10 @@ def test_a_violation_and_a_leak_are_reported_in_words(guest, kernel):
     assert leak.startswith("adapter 1: leak: PD ")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("misdeed, words", [
     ("create_pd", "adapter 0: leak: PD "),
-    pytest.param("overfill_receive_queue", "adapter 0: violation: ring-overfilled: ",
-                 marks=pytest.mark.long),
+    ("overfill_receive_queue", "adapter 0: violation: ring-overfilled: "),
 ])
 def test_a_report_fails_a_run_whose_command_succeeded(misdeed, words):
     run = subprocess.run(

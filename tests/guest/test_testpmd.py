@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 
+import pytest
 from dpdk import Testpmd
 from frames import HOST_MAC, Flow, Host, macs_swapped, read_pcap, toeplitz
 
@@ -66,6 +67,7 @@ def test_ten_thousand_packets_are_forwarded_intact_on_their_predicted_queues(
     assert [frame for frame in captured if frame[:6] == HOST_MAC] == answers
 
 
+@pytest.mark.long
 def test_with_two_idle_adapters_the_one_asked_for_is_the_one_used(guest, kernel, provider):
     guest.take_netdev_down(0)
     guest.take_netdev_down(1)

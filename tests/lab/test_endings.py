@@ -20,6 +20,7 @@ def test_a_timeout_gives_124(lab):
     run.assert_nothing_is_left()
 
 
+@pytest.mark.long
 def test_ctrl_c_ends_a_running_command(lab):
     run = lab("run", *SLEEPER, start_new_session=True)
     run.await_line(b"started\n")
