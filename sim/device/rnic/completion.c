@@ -9,10 +9,14 @@ enum cqe_type {
 	CQE_SEND_IMMEDIATE = 4,
 	CQE_WRITE_IMMEDIATE = 6,
 	CQE_PSN_REACHED = 7,
+	CQE_UNLISTED = 31,
 	CQE_ERROR = 34,
 };
 
 #define CQE_WORDS 5
+/* Of a position in bytes: the bits below its unit, and those above 24 bits of units. */
+#define POSITION_LOW_BITS 0x1fu
+#define POSITION_TOP_BITS 0xe0000000u
 
 enum vendor_code vendor_code_of(enum mr_fault fault, enum key_use use)
 {
@@ -45,32 +49,43 @@ static void post(struct model *model, struct qp *qp, enum queue_role role,
 
 void complete_send(struct model *model, struct qp *qp, uint32_t position, enum vendor_code code)
 {
-	/* A count of units from bit 5 on is the position in bytes. */
-	const uint32_t words[CQE_WORDS] = { CQE_SENT | code << 8, position };
+	bool is_cut = setting(model, SETTING_UC_SEND_POSITION) == SEND_POSITION_24_BITS;
+	/*
+	 * A count of units from bit 5 on is the position in bytes. Bits that are not valid are
+	 * inverted, as zeros would be right for the first 512 MiB of WQEs.
+	 */
+	const uint32_t words[CQE_WORDS] = { CQE_SENT | code << 8,
+					    is_cut ? position ^ POSITION_TOP_BITS : position };
 
 	post(model, qp, REQUESTER_SQ, words);
 }
 
-static enum cqe_type receive_type(const struct roce_packet *last)
+static enum cqe_type receive_type(const struct model *model, const struct roce_packet *last)
 {
+	static const enum cqe_type plain_send[] = {
+		[RECEIVE_TYPE_SEND] = CQE_SEND,
+		[RECEIVE_TYPE_DATAGRAM] = CQE_DATAGRAM,
+		[RECEIVE_TYPE_UNLISTED] = CQE_UNLISTED,
+	};
 	bool immediate = last->extra == ROCE_IMMEDIATE;
 
 	if (last->transport == ROCE_UD)
 		return immediate ? CQE_DATAGRAM_IMMEDIATE : CQE_DATAGRAM;
 	if (last->operation == ROCE_WRITE)
 		return CQE_WRITE_IMMEDIATE;
-	return immediate ? CQE_SEND_IMMEDIATE : CQE_SEND;
+	return immediate ? CQE_SEND_IMMEDIATE : plain_send[setting(model, SETTING_RECEIVE_TYPE)];
 }
 
 void complete_receive(struct model *model, struct qp *qp, const struct roce_packet *last,
 		      uint32_t position, uint32_t bytes)
 {
+	bool sets_low_bits = setting(model, SETTING_RECEIVE_POSITION) == RECEIVE_POSITION_LOW_BITS;
 	const uint32_t words[CQE_WORDS] = {
-		receive_type(last),
+		receive_type(model, last),
 		bytes,
 		last->transport == ROCE_UD ? last->source_qp : last->psn,
 		last->extra_word,
-		position,
+		sets_low_bits ? position | POSITION_LOW_BITS : position,
 	};
 
 	post(model, qp, RESPONDER_RQ, words);

@@ -95,21 +95,42 @@ static struct rnic_cq *find_cq(struct model *model, uint64_t handle)
 	return object ? CONTAINER_OF(object, struct rnic_cq, object) : NULL;
 }
 
-/* The kernel's own QPs are not held to limits that are meant for applications. */
-static bool within_limits(const struct model *model, const struct qp *qp, const uint8_t *limits)
+static bool has_allowed_depth(const struct model *model, const struct qp *qp, const uint8_t *limits)
 {
 	uint32_t requests = setting(model, SETTING_MAX_QP_WR);
 	/* Twice what Linux derives max_qp_wr from, as a driver rounds a ring up. */
 	uint64_t ring_bytes = MAX(2ULL * requests * WQE_MAX_SEND_BYTES, PAGE_BYTES);
 
-	if (qp->transport == ROCE_UD)
-		return true;
 	for (enum queue_role role = 0; role < QUEUE_ROLES; role++)
 		if (qp->queues[role].wq.bytes > ring_bytes)
 			return false;
-	return get_le32(limits) <= requests && get_le32(limits + 4) <= requests &&
-	       get_le32(limits + 8) <= setting(model, SETTING_MAX_SEND_SGE) &&
-	       get_le32(limits + 12) <= setting(model, SETTING_MAX_RECEIVE_SGE);
+	return get_le32(limits) <= requests && get_le32(limits + 4) <= requests;
+}
+
+/* The sizes that the firmware reports, rounded up as a ring is. */
+static bool has_allowed_rings(const struct model *model, const struct qp *qp)
+{
+	for (enum queue_role role = 0; role < QUEUE_ROLES; role++) {
+		uint32_t wqe = role < RESPONDER_RQ ? WQE_MAX_SEND_BYTES : WQE_MAX_RECEIVE_BYTES;
+		uint32_t bytes = qp->queues[role].wq.bytes;
+
+		if (bytes > PAGE_BYTES && bytes / 2 >= setting(model, SETTING_MAX_QP_WR) * wqe)
+			return false;
+	}
+	return true;
+}
+
+/* The kernel's own QPs are not held to limits that are meant for applications. */
+static bool within_limits(const struct model *model, const struct qp *qp, const uint8_t *limits)
+{
+	if (qp->transport == ROCE_UD)
+		return true;
+	if (get_le32(limits + 8) > setting(model, SETTING_MAX_SEND_SGE) ||
+	    get_le32(limits + 12) > setting(model, SETTING_MAX_RECEIVE_SGE))
+		return false;
+	return setting(model, SETTING_QP_LIMIT) == QP_LIMIT_RING_BYTES
+		       ? has_allowed_rings(model, qp)
+		       : has_allowed_depth(model, qp, limits);
 }
 
 static uint32_t attach_ring(struct model *model, struct qp *qp, enum queue_role role,

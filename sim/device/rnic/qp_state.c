@@ -40,17 +40,22 @@ enum request_offset {
 	READS_OUT_AT = 137,
 };
 
-/* Linux 6.12 sends the whole mask, but none of the fields from the Q_Key on. */
+/* Linux 6.12 and 6.17 send the whole mask, but none of the fields from the Q_Key on. */
 #define FULL_REQUEST_VERSION 3
 #define LATER_ATTRIBUTES (SET_QKEY | SET_ACCESS | SET_TIMEOUT | SET_READS_OUT)
 
 #define VERBS_REMOTE_WRITE 1
 #define VERBS_REMOTE_READ 2
 #define ADDRESS_IPV6 2
+#define GSI_QKEY 0x80010000
 
-/* What holds until the driver says otherwise, which Linux 6.12 never does for the last three. */
+/*
+ * What holds until the driver says otherwise, which Linux 6.12 and 6.17 never do for the last four.
+ * rdma_cm works on 6.17 all the same, so the GSI QP must have the Q_Key that InfiniBand gives it.
+ */
 static const struct qp_attributes initial_attributes = {
 	.mtu = 256,
+	.qkey = GSI_QKEY,
 	.remote_access = ACCESS_REMOTE_READ | ACCESS_REMOTE_WRITE,
 	.timeout = 16,
 	.max_reads_out = 1,

@@ -11,6 +11,11 @@
 					 .max = (max_),       \
 					 .initial = (initial_) }
 
+#define CHOICE(index, name_, choices_, help_)                                                \
+	[(index)-FIRST_RNIC_SETTING] = {                                                     \
+		.name = (name_), .help = (help_), .kind = MODEL_LIMIT, .choices = (choices_) \
+	}
+
 /* The first choice is the default: a reading under which rdma-core's own provider works. */
 #define SWITCH(index, name_, choices_, help_)                                                 \
 	[(index)-FIRST_RNIC_SETTING] = {                                                      \
@@ -27,6 +32,8 @@ const struct model_setting rnic_settings[] = {
 	      "The most READs that a QP may have in flight in each direction."),
 	LIMIT(SETTING_MAX_CQ_ENTRIES, "max-cq-entries", 1 << 22, 1 << 24,
 	      "The most entries in the ring of an RNIC CQ."),
+	CHOICE(SETTING_QP_LIMIT, "qp-limit", MODEL_CHOICES("requests", "ring-bytes"),
+	       "Whether a QP is held to max-qp-wr requests, or only to the bytes that so many of the largest WQEs take."),
 	SWITCH(SETTING_ERROR_CQES, "error-cqes", MODEL_CHOICES("on", "off"),
 	       "Whether the firmware offers error CQEs; without them only QP_FATAL tells of a failure."),
 	SWITCH(SETTING_ERROR_SPREAD, "error-spread",
@@ -59,6 +66,12 @@ const struct model_setting rnic_settings[] = {
 	       "What a message that is too long, or has a bad rkey, does to the UC QP that receives it."),
 	SWITCH(SETTING_ILLEGAL_MODIFY, "illegal-modify", MODEL_CHOICES("refused", "accepted"),
 	       "What the firmware does with an illegal QP transition, or one that lacks an attribute."),
+	CHOICE(SETTING_RECEIVE_POSITION, "receive-position", MODEL_CHOICES("exact", "low-bits-set"),
+	       "Whether the five bits below the unit are clear in the WQE position of a receive CQE."),
+	CHOICE(SETTING_RECEIVE_TYPE, "receive-type", MODEL_CHOICES("send", "datagram", "unlisted"),
+	       "Whether the CQE for a plain SEND received on RC or UC has type 3, type 1 as on UD, or a type that no driver names."),
+	CHOICE(SETTING_UC_SEND_POSITION, "uc-send-position", MODEL_CHOICES("full", "24-bits"),
+	       "Whether all 27 bits of the WQE position in a UC or UD send CQE are valid, or the top three are wrong."),
 };
 
 const size_t rnic_setting_count = COUNT_OF(rnic_settings);

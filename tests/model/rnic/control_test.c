@@ -8,14 +8,15 @@
 #define MAD_BYTES 256
 #define ADDRESS_AT 4096
 
-static uint32_t try_rc_qp(struct adapter *adapter, uint32_t sq_bytes, uint32_t requests,
-			  uint32_t sges)
+static uint32_t try_rc_qp(struct adapter *adapter, uint32_t sq_bytes, uint32_t rq_bytes,
+			  uint32_t requests, uint32_t sges)
 {
+	const uint32_t bytes[] = { sq_bytes, PAGE, PAGE, rq_bytes };
 	struct host *host = adapter->host;
 	uint64_t regions[4];
 
 	for (size_t i = 0; i < COUNT_OF(regions); i++)
-		regions[i] = create_region(host, adapter->buffer.address, i ? PAGE : sq_bytes);
+		regions[i] = create_region(host, adapter->buffer.address, bytes[i]);
 	return TRY(host, CREATE_RC_QP, WIDE(adapter->rnic), WIDE(adapter->pd.handle),
 		   WIDE(adapter->send_cq_handle), WIDE(adapter->send_cq_handle), WIDE(regions[0]),
 		   WIDE(regions[1]), 0, 0, WIDE(regions[2]), WIDE(regions[3]), 0, 0, 0, 0, 2, 0, 0,
@@ -28,10 +29,43 @@ static void a_qp_past_a_limit_is_refused_without_a_report(void **state)
 
 	RUN(adapter->host, QUERY_LIMITS, 0);
 	assert_int_equal(get_le32(adapter->host->response + 44) / 512, 2048);
-	assert_int_equal(try_rc_qp(adapter, PAGE + 16, 2048, 15), MODEL_STATUS_OK);
-	assert_int_equal(try_rc_qp(adapter, PAGE + 16, 2049, 15), MODEL_STATUS_INVALID);
-	assert_int_equal(try_rc_qp(adapter, PAGE + 16, 2048, 16), MODEL_STATUS_INVALID);
-	assert_int_equal(try_rc_qp(adapter, (4 << 20) + 16, 1, 1), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, PAGE + 16, PAGE, 2048, 15), MODEL_STATUS_OK);
+	assert_int_equal(try_rc_qp(adapter, PAGE + 16, PAGE, 2049, 15), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, PAGE + 16, PAGE, 2048, 16), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, (4 << 20) + 16, PAGE, 1, 1), MODEL_STATUS_INVALID);
+}
+
+static void a_qp_of_any_depth_is_held_to_the_reported_bytes(void **state)
+{
+	struct adapter *adapter = &((struct rig *)*state)->adapters[0];
+	uint32_t sq, rq;
+
+	RUN(adapter->host, QUERY_LIMITS, 0);
+	sq = get_le32(adapter->host->response + 44);
+	rq = get_le32(adapter->host->response + 56);
+	assert_int_equal(try_rc_qp(adapter, sq + 16, rq, 16384, 1), MODEL_STATUS_OK);
+	assert_int_equal(try_rc_qp(adapter, 2 * sq + 16, rq, 1, 1), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, sq + 16, 2 * rq, 1, 1), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, sq + 16, rq, 1, 16), MODEL_STATUS_INVALID);
+}
+
+static uint32_t try_cq(struct adapter *adapter, uint32_t entries)
+{
+	struct host *host = adapter->host;
+	uint64_t region = create_region(host, adapter->buffer.address, entries * MODEL_CQE_BYTES);
+
+	return TRY(host, CREATE_CQ, WIDE(adapter->rnic), WIDE(region), host->eq_id, 0);
+}
+
+static void a_cq_past_the_max_cqe_that_linux_reports_can_be_refused(void **state)
+{
+	struct adapter *adapter = &((struct rig *)*state)->adapters[0];
+	uint32_t max_cqe;
+
+	RUN(adapter->host, QUERY_LIMITS, 0);
+	max_cqe = get_le32(adapter->host->response + 44) / 512;
+	assert_int_equal(try_cq(adapter, max_cqe), MODEL_STATUS_OK);
+	assert_int_equal(try_cq(adapter, 2 * max_cqe), MODEL_STATUS_NO_RESOURCES);
 }
 
 static void running_out_of_qps_is_refused_without_a_report(void **state)
@@ -39,15 +73,15 @@ static void running_out_of_qps_is_refused_without_a_report(void **state)
 	struct adapter *adapter = &((struct rig *)*state)->adapters[0];
 
 	for (unsigned int qps = 1; qps < 4; qps++)
-		assert_int_equal(try_rc_qp(adapter, PAGE + 16, 1, 1), MODEL_STATUS_OK);
-	assert_int_equal(try_rc_qp(adapter, PAGE + 16, 1, 1), MODEL_STATUS_NO_RESOURCES);
+		assert_int_equal(try_rc_qp(adapter, PAGE + 16, PAGE, 1, 1), MODEL_STATUS_OK);
+	assert_int_equal(try_rc_qp(adapter, PAGE + 16, PAGE, 1, 1), MODEL_STATUS_NO_RESOURCES);
 }
 
 static void an_rc_sq_without_a_trailer_is_reported(void **state)
 {
 	struct adapter *adapter = &((struct rig *)*state)->adapters[0];
 
-	assert_int_equal(try_rc_qp(adapter, PAGE, 1, 1), MODEL_STATUS_INVALID);
+	assert_int_equal(try_rc_qp(adapter, PAGE, PAGE, 1, 1), MODEL_STATUS_INVALID);
 	expect_report(adapter->host, "bad-command", "16 bytes of trailer");
 }
 
@@ -91,7 +125,7 @@ static void objects_go_in_order_and_take_their_regions_along(void **state)
 	assert_false(wait_for_timer(rig));
 }
 
-static void create_gsi_qp(struct qp *qp)
+static void create_gsi_qp(struct qp *qp, bool tells_qkey)
 {
 	struct adapter *adapter = qp->adapter;
 	struct host *host = adapter->host;
@@ -108,7 +142,9 @@ static void create_gsi_qp(struct qp *qp)
 	put_le32(request + 128, GSI_QKEY);
 	for (enum state state = INIT; state <= RTS; state++) {
 		PUT_WORDS(request, WIDE(adapter->rnic), WIDE(qp->handle), 0x10041, 0, state);
-		assert_int_equal(execute(host, MODIFY_QP, 3, request, sizeof(request)), 0);
+		assert_int_equal(execute(host, MODIFY_QP, tells_qkey ? 3 : 1, request,
+					 tells_qkey ? sizeof(request) : 120),
+				 0);
 	}
 }
 
@@ -135,14 +171,13 @@ static void send_mad(struct qp *qp, bool ipv6, uint32_t qkey)
 	assert_int_equal(get_le32(expect_cqe(qp, &qp->sq, 1)), 1);
 }
 
-static void a_mad_with_the_right_qkey_arrives_after_its_ip_header(void **state)
+static void exchange_mads(struct rig *rig, bool tells_qkey)
 {
-	struct rig *rig = *state;
 	struct qp *server = &rig->server;
 	const struct request receive = { .sges = { server->adapter->buffer }, .sge_count = 1 };
 
-	create_gsi_qp(&rig->client);
-	create_gsi_qp(server);
+	create_gsi_qp(&rig->client, tells_qkey);
+	create_gsi_qp(server, tells_qkey);
 	assert_int_equal(server->rq.id, GSI);
 	for (int ipv6 = 0; ipv6 < 2; ipv6++) {
 		const uint8_t *cqe;
@@ -166,16 +201,31 @@ static void a_mad_with_the_right_qkey_arrives_after_its_ip_header(void **state)
 	}
 }
 
+static void a_mad_with_the_right_qkey_arrives_after_its_ip_header(void **state)
+{
+	exchange_mads(*state, true);
+}
+
+static void the_gsi_qp_has_its_qkey_although_linux_6_17_never_tells_it(void **state)
+{
+	exchange_mads(*state, false);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_qp_past_a_limit_is_refused_without_a_report),
+		RIG_TEST_WITH(a_qp_of_any_depth_is_held_to_the_reported_bytes,
+			      "qp-limit=ring-bytes"),
+		RIG_TEST_WITH(a_cq_past_the_max_cqe_that_linux_reports_can_be_refused,
+			      "max-qp-wr=16384,max-cq-entries=16384"),
 		RIG_TEST_WITH(running_out_of_qps_is_refused_without_a_report, "max-queues=4"),
 		RIG_TEST(an_rc_sq_without_a_trailer_is_reported),
 		RIG_TEST(the_low_bits_of_an_id_tell_the_queue),
 		RIG_TEST(an_attribute_out_of_range_changes_nothing),
 		RIG_TEST(objects_go_in_order_and_take_their_regions_along),
 		RIG_TEST(a_mad_with_the_right_qkey_arrives_after_its_ip_header),
+		RIG_TEST(the_gsi_qp_has_its_qkey_although_linux_6_17_never_tells_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -200,6 +200,36 @@ static void illegal_modify(struct rig *rig, struct qp *client)
 	assert_int_equal(modify(client, SQD), MODEL_STATUS_INVALID);
 }
 
+static const uint8_t *receive_a_send(struct rig *rig, enum operation operation, uint8_t type)
+{
+	post_receive(&rig->server, 0, 0);
+	POST(&rig->client, operation);
+	exchange(rig);
+	return expect_cqe(&rig->server, &rig->server.rq, type);
+}
+
+static void receive_position(struct rig *rig, struct qp *client)
+{
+	assert_int_equal(get_le32(receive_a_send(rig, SEND, 3) + 16), chosen("exact") ? 0 : 31);
+	assert_int_equal(get_le32(receive_a_send(rig, SEND, 3) + 16), chosen("exact") ? 32 : 63);
+}
+
+static void receive_type(struct rig *rig, struct qp *client)
+{
+	receive_a_send(rig, SEND, chosen("send") ? 3 : chosen("datagram") ? 1 : 31);
+	receive_a_send(rig, SEND_IMMEDIATE, 4);
+}
+
+static void uc_send_position(struct rig *rig, struct qp *client)
+{
+	switch_to_uc(rig);
+	POST(client, WRITE);
+	POST(client, WRITE, .flags = SIGNALED);
+	exchange(rig);
+	assert_int_equal(get_le32(expect_cqe(client, &client->sq, 1) + 4) >> 5,
+			 chosen("full") ? 2 : 0x7000002);
+}
+
 struct switch_case {
 	const char *name;
 	void (*check)(struct rig *rig, struct qp *client);
@@ -251,6 +281,9 @@ int main(void)
 		SWITCH_TEST("uc-send-error", uc_send_error),
 		SWITCH_TEST("uc-bad-request", uc_bad_request),
 		SWITCH_TEST("illegal-modify", illegal_modify),
+		SWITCH_TEST("receive-position", receive_position),
+		SWITCH_TEST("receive-type", receive_type),
+		SWITCH_TEST("uc-send-position", uc_send_position),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
