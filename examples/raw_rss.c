@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Raw Ethernet with RSS, through plain verbs. One device sends a UDP packet for each of 16 flows;
- * the other spreads them over 4 queues. It needs Linux 7.3, CAP_NET_RAW, and both interfaces down.
+ * the other spreads them over 4 queues. It needs manae_N, CAP_NET_RAW, and both interfaces down.
  *
  *   cc raw_rss.c -libverbs -o raw_rss && ./raw_rss manae_0 SENDER-MAC manae_1 RECEIVER-MAC
  */

@@ -188,11 +188,6 @@ bool provider_is_libmana(void)
 	return !strncmp(adapter.library, OUR_LIBRARY, strlen(OUR_LIBRARY));
 }
 
-bool kernel_is_early_mana(void)
-{
-	return adapter_is_mana() && adapter.device.vendor_part_id == 0;
-}
-
 bool is_readable(int fd)
 {
 	struct pollfd request = { .fd = fd, .events = POLLIN };

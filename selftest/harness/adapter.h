@@ -36,8 +36,6 @@ void describe_adapter(struct ibv_context *context);
 
 bool adapter_is_mana(void);
 bool provider_is_libmana(void);
-/* Linux 6.12's mana_ib reports no largest message, has no UC and passes on no access flags. */
-bool kernel_is_early_mana(void);
 
 bool is_readable(int fd);
 /* Reads and acknowledges the events that are waiting; true if one of them was of this type. */

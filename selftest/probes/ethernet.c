@@ -69,7 +69,7 @@ static void claim_port(struct port *port, const char *name)
 		fail("the port of %s is in use, and was left alone: its interface must be down",
 		     name);
 	if (!port->send_qp)
-		fail("%s gives no raw QP: %s; on Linux 7.3, name the manae device", name,
+		fail("%s gives no raw QP: %s; name the manae device, if there is one", name,
 		     strerror(errno));
 	defer(release_qp, port->send_qp);
 }
@@ -77,7 +77,7 @@ static void claim_port(struct port *port, const char *name)
 static void open_port(struct port *port, const struct port_choice *choice)
 {
 	const char *name = choice->device;
-	/* Linux 6.12 learns that a CQ is for Ethernet only from there being allocators. */
+	/* Some kernels learn that a CQ is for Ethernet only from there being allocators. */
 	struct manadv_ctx_allocators allocators = { allocate_ring, free_ring, NULL };
 	const size_t bytes = (size_t)DEPTH * SLOT_BYTES;
 

@@ -2,8 +2,8 @@
 /* A refused post names the first request not accepted. All before it run, and nothing after. */
 #include "suite.h"
 
-/* Linux 6.12's mana_ib reports 0. */
-#define EARLY_MANA_MESSAGE_BYTES (16 << 20)
+/* For older releases of mana_ib, which report 0. */
+#define MANA_MESSAGE_BYTES (16 << 20)
 
 static void a_full_send_queue_gives_enomem(void)
 {
@@ -121,7 +121,7 @@ static void a_message_above_max_msg_sz_never_succeeds(void)
 {
 	struct pair pair = open_pair();
 	struct ibv_send_wr *wr = sends(pair.near, .length = 8);
-	uint32_t most = kernel_is_early_mana() ? EARLY_MANA_MESSAGE_BYTES : adapter.port.max_msg_sz;
+	uint32_t most = adapter.port.max_msg_sz ?: MANA_MESSAGE_BYTES;
 
 	wr->opcode = IBV_WR_RDMA_WRITE;
 	wr->sg_list->length = most + 1;

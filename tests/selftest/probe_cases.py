@@ -4,7 +4,9 @@
 import unittest
 
 import standin
-from selftest_report import ASSUMPTIONS, ETHERNET_PROBES_BREAK, NO_UC, PROBES_BREAK
+from selftest_report import (
+    ASSUMPTIONS, ETHERNET_PROBES_BREAK, KERNEL_LACKS, NO_ERROR_CQES, NO_UC, PROBES_BREAK,
+)
 
 NEED_ERROR_CQES = {"error-spread", "send-error-queue", "error-psn", "qp-fatal", "flush-cqes"}
 ETHERNET = {"small-vport-field", "receive-coalescing"}
@@ -15,7 +17,7 @@ def probe_rdma(pattern, kernel, settings):
 
 
 def probe_ethernet(pattern, kernel, settings):
-    prefix = "manae" if kernel == "7.3" else "mana"
+    prefix = "mana" if kernel == "6.12" else "manae"
     ports = [f"--ethernet={prefix}_0,{standin.MACS[0]}", f"--sender={prefix}_1,{standin.MACS[1]}"]
     return standin.selftest(*ports, pattern, kernel=kernel, settings=settings,
                             tolerate=ETHERNET_PROBES_BREAK)
@@ -48,8 +50,9 @@ class Probes(unittest.TestCase):
         seen, skipped = probe_everything(kernel, settings)
         wanted = {name: choices[0] for name, choices in standin.switches().items()} | settings
         hidden = set()
-        if kernel == "6.12":
+        if NO_ERROR_CQES in KERNEL_LACKS[kernel]:
             wanted["error-cqes"] = "off"
+        if NO_UC in KERNEL_LACKS[kernel]:
             hidden = {"uc-send-error", "uc-bad-request"}
         if wanted["error-cqes"] == "off":
             hidden |= NEED_ERROR_CQES
@@ -65,5 +68,6 @@ class Probes(unittest.TestCase):
             with self.subTest(settings=settings):
                 self.check_all("7.3", settings)
 
-    def test_on_6_12_what_cannot_be_observed_is_listed_with_its_reason(self):
+    def test_on_older_kernels_what_cannot_be_observed_is_listed_with_its_reason(self):
         self.check_all("6.12", standin.switches_together()[1])
+        self.check_all("6.17", {})

@@ -14,6 +14,14 @@ SUITE_BREAKS = ("memory-key",)
 PROBES_BREAK = ("memory-key", "cq-unrung")
 ETHERNET_PROBES_BREAK = ("bad-wqe",)
 
+KERNEL_LACKS = {
+    "6.12": {NO_UC, NO_ACCESS_FLAGS, NO_ERROR_CQES},
+    "6.17": {NO_UC, NO_ACCESS_FLAGS},
+    "6.18": {NO_UC, NO_ACCESS_FLAGS},
+    "7.2": {NO_UC},
+    "7.3": set(),
+}
+
 CASES_ONLY = "[!p]*"
 
 ASSUMPTIONS = ("loopback", "max-rd-atomic", "fence", "acknowledged-psn-arm", "arm-behind-producer")
@@ -47,11 +55,11 @@ def check_ours(report, kernel, settings=None):
     assert not report.having("FAIL"), report.having("FAIL")
 
     weaker = set()
-    if kernel == "6.12" or settings.get("error-cqes") == "off":
+    if NO_ERROR_CQES in KERNEL_LACKS[kernel] or settings.get("error-cqes") == "off":
         weaker.add(NO_ERROR_CQES)
     if settings.get("backward-cq-arm") == "ignored":
         weaker.add(NO_LATE_ARM)
     assert set(report.having("weaker").values()) == weaker, report.having("weaker")
 
     skips = {detail for verdict, detail in report.cases().values() if verdict == "skip"}
-    assert skips == ({NO_UC, NO_ACCESS_FLAGS} if kernel == "6.12" else set()), skips
+    assert skips == KERNEL_LACKS[kernel] - {NO_ERROR_CQES}, skips

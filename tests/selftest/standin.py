@@ -9,7 +9,7 @@ from pathlib import Path
 from selftest_report import Report
 
 PROGRAMS = {path.name: path for path in map(Path, os.environ["PROGRAMS"].split(":"))}
-KERNELS = ("7.3", "6.12")
+KERNELS = ("7.3", "6.12", "6.17")
 MACS = ("02:00:00:00:00:01", "02:00:00:00:01:01")
 DEADLINE = 600
 

@@ -25,8 +25,14 @@ class SwitchesTogether(SuiteCase):
         rows = standin.switches_together()
         self.check("6.12", [rows[0], rows[2], rows[-1]])
 
+    def test_the_suite_passes_on_6_17(self):
+        self.check("6.17", [{}])
+
 
 class EachSwitchAlone(SuiteCase):
+    def test_the_suite_passes_on_7_2(self):
+        self.check("7.2", [{}])
+
     def test_the_suite_passes_under_each_choice_alone(self):
         for kernel in standin.KERNELS:
             self.check(kernel, standin.each_switch_alone())
