@@ -23,5 +23,9 @@ class Config:
     kvm: bool = False
 
     @property
+    def tree_entries(self) -> list[str]:
+        return [*self.packages, f"kernel:{self.kernel}"]
+
+    @property
     def has_rnic(self) -> bool:
         return not any("rdma=no" in option for option in self.model_options)

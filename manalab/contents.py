@@ -7,7 +7,10 @@ or "kernel:SERIES".
 
 SUITE = "trixie"
 BACKPORTS = f"{SUITE}-backports"
-KERNELS = ("7.3", "6.12")
+# Those that the tests run on, the default first. Any other series that Debian offers can be named.
+KERNELS = ("7.3", "6.12", "6.17")
+# The suite's own kernel. Its backports are all newer.
+OLDEST_KERNEL = "6.12"
 
 # dpdk-dev has dpdk-testpmd, but depends on every driver, and DPDK loads all that it finds: some
 # 200 libraries at each start. So it is only unpacked, beside the libraries that testpmd links.

@@ -9,22 +9,46 @@ import subprocess
 from pathlib import Path
 
 from . import contents
-from .errors import LabError
+from .errors import LabError, UsageError
 
 _DECOMPRESSORS = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zX": "xz"}
+_IMAGE_PACKAGE = re.compile(
+    r"linux-image-(?P<release>(?P<series>\d+\.\d+)\.(?P<patch>\d+)\+deb[\d.]+-amd64)"
+)
 
 
 def image(tree: Path, series: str) -> Path:
     return tree / "boot" / f"vmlinux-{series}"
 
 
+def _releases(names: list[str]) -> list["re.Match[str]"]:
+    """Debian drops the modules of a split kernel sooner than its image, so look for both."""
+    offered = set(names)
+    return [
+        match
+        for name in offered
+        if (match := _IMAGE_PACKAGE.fullmatch(name))
+        and (f"linux-binary-{match['release']}" in offered)
+        == (f"linux-modules-{match['release']}" in offered)
+    ]
+
+
+def series_numbers(series: str) -> tuple[int, ...]:
+    return tuple(map(int, series.split(".")))
+
+
 def choose_release(series: str, names: list[str], metapackage: str) -> str:
     """The release of a series that Debian's metapackage names, or else the newest."""
-    pattern = re.compile(rf"linux-image-({re.escape(series)}\.(\d+)\+deb[\d.]+-amd64)")
-    matches = [match for name in names if (match := pattern.fullmatch(name))]
+    releases = _releases(names)
+    matches = [match for match in releases if match["series"] == series]
     if not matches:
-        raise LabError(f"Debian {contents.SUITE} and its backports no longer offer Linux {series}")
-    return max(matches, key=lambda match: (match[0] in metapackage, int(match[2])))[1]
+        offered = sorted({match["series"] for match in releases}, key=series_numbers)
+        raise UsageError(
+            f"Debian {contents.SUITE} and its backports do not offer Linux {series}, "
+            f"only: {', '.join(offered)}"
+        )
+    best = max(matches, key=lambda match: (match[0] in metapackage, int(match["patch"]), match[0]))
+    return best["release"]
 
 
 def packages(release: str, names: list[str]) -> list[str]:

@@ -158,7 +158,7 @@ def boot(config: Config) -> Iterator[Machine]:
         directory = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
         # The model comes first, as it may refuse an option, and the tree may take minutes.
         adapters = running.enter_context(model.start(config, directory))
-        root = tree.ensure([*config.packages, f"kernel:{config.kernel}"])
+        root = tree.ensure(config.tree_entries)
         shared = [qemu.Export(qemu.CHECKOUT_TAG, paths.CHECKOUT)]
         shared += [qemu.Export(f"share{n}", path, True) for n, path in enumerate(config.shares)]
         exports = [qemu.Export(qemu.ROOT_TAG, root), *shared]

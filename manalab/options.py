@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cmake, contents
+from . import cmake, contents, kernel
 from .config import Config
 from .errors import LabError
 from .stack import PROVIDERS, Stack
@@ -48,6 +48,17 @@ def _package(text: str) -> str:
     # apt takes a final "-" as a wish to remove the package.
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not the name of a Debian package")
+    return text
+
+
+def _series(text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]?\.(0|[1-9][0-9]?)", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a series of Linux, such as 6.17")
+    if kernel.series_numbers(text) < kernel.series_numbers(contents.OLDEST_KERNEL):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is older than {contents.OLDEST_KERNEL}, the oldest Linux that Debian "
+            f"{contents.SUITE} offers"
+        )
     return text
 
 
@@ -91,7 +102,9 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
     add_stack(parser)
     add = parser.add_argument_group("the guest").add_argument
     kernels = contents.KERNELS
-    add("--kernel", choices=kernels, default=kernels[0], help=f"Linux (default {kernels[0]})")
+    add("--kernel", type=_series, default=kernels[0], metavar="SERIES",
+        help=f"Linux: {', '.join(kernels)}, which are tested, or any other series that Debian "
+        "offers (default %(default)s)")
     add("--timeout", type=_seconds, metavar="SECONDS",
         help="stop the command after this long, with status 124; the boot does not count")
     add("--rxe", action="store_true", help="add Linux's software RoCE as rxe_0, at 192.0.2.3")

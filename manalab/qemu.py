@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import kernel, model, sockets, tree
+from . import acpi, kernel, model, sockets, tree
 from .config import Config
 from .process import spawn
 
-PCI_ADDRESSES = ("0000:00:03.0", "0000:00:04.0")
+_ADAPTER_SLOTS = (3, 4)
+_SLOTS_TABLE = "slots.aml"
+PCI_ADDRESSES = tuple(f"0000:00:{slot:02x}.0" for slot in _ADAPTER_SLOTS)
 CONSOLE_LOG = "console.log"
 QEMU_LOG = "qemu.log"
 ROOT_TAG, CHECKOUT_TAG = "root", "checkout"
@@ -80,6 +82,7 @@ def _qemu(
         "-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
         "-object", f"memory-backend-memfd,id=ram,size={config.memory_mib}M,share=on",
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+        "-acpitable", f"sig=SSDT,data={_SLOTS_TABLE}",
         "-serial", f"file:{CONSOLE_LOG}",
         "-kernel", kernel.image(root, config.kernel), "-append", _KERNEL_OPTIONS,
         *(word for option in _devices(exports, agent) for word in option),
@@ -92,6 +95,7 @@ def start(
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """The model must already listen in the directory."""
     (directory / CONSOLE_LOG).touch()
+    (directory / _SLOTS_TABLE).write_bytes(acpi.slots(_ADAPTER_SLOTS))
     with contextlib.ExitStack() as running:
         log = running.enter_context((directory / QEMU_LOG).open("ab"))
 

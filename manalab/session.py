@@ -13,7 +13,7 @@ import tty
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import cmake, contents, machine, options
+from . import cmake, contents, machine, options, tree
 from .channel import Job, Sink
 from .errors import LabError
 from .guest import protocol
@@ -73,6 +73,8 @@ def run(
     config, stack = options.config(arguments, packages), options.stack(arguments)
     environment = {"TERM": os.environ.get("TERM", "dumb")} if terminal else {}
     environment.update(arguments.env)
+    if config.kernel not in contents.KERNELS:
+        tree.ensure(config.tree_entries)  # Debian may lack it, so ask before building anything.
     guest_environment(stack)
     cmake.release(stack.rdma_core).build("mana-selftest")
     with machine.boot(config) as guest:

@@ -99,12 +99,18 @@ def _unpack(step: Step, draft: Path, packages: list[str], target: str) -> None:
     step.run(chroot.inside(draft, ["sh", "-ec", script, "sh", target, *packages]))
 
 
-def _add_kernel(draft: Path, series: str) -> None:
-    step = Step(f"fetching Linux {series}")
+def _kernel_packages(draft: Path, series: str) -> tuple[str, list[str]]:
+    """The release that stands for a series, and its packages."""
+    step = Step(f"looking for Linux {series}", quiet=True)
     names = step.output(chroot.inside(draft, ["apt-cache", "pkgnames", "linux-"])).split()
     metapackage = step.output(chroot.inside(draft, ["apt-cache", "show", "linux-image-amd64"]))
     release = kernel.choose_release(series, names, metapackage)
-    _unpack(step, draft, kernel.packages(release, names), "/tmp/kernel")
+    return release, kernel.packages(release, names)
+
+
+def _add_kernel(draft: Path, series: str, release: str, packages: list[str]) -> None:
+    step = Step(f"fetching Linux {series}")
+    _unpack(step, draft, packages, "/tmp/kernel")
     kernel.install(draft / "tmp/kernel", draft, series, release)
     shutil.rmtree(draft / "tmp/kernel")
     step.run(chroot.inside(draft, ["depmod", release]))
@@ -117,13 +123,15 @@ def _extend(draft: Path, entries: set[str]) -> None:
     Step("reading Debian's package lists").run(
         chroot.inside(draft, [*_APT, "--error-on=any", "update"])
     )
+    # First, so that a series which Debian lacks is refused before anything is installed.
+    kernels = {series: _kernel_packages(draft, series) for series in of_kind("kernel")}
     if installed := of_kind(""):
         step = Step(f"installing {len(installed)} packages for the guest")
         step.run(chroot.inside(draft, [*_APT, "install", *installed]))
     if unpacked := of_kind("unpack"):
         _unpack(Step("unpacking " + " ".join(unpacked)), draft, unpacked, "/")
-    for series in of_kind("kernel"):
-        _add_kernel(draft, series)
+    for series, (release, packages) in kernels.items():
+        _add_kernel(draft, series, release, packages)
 
 
 def _publish(draft: Path, entries: set[str]) -> None:

@@ -11,7 +11,7 @@ files (guest, lab, ...), or:
   release-65.0  those labelled release, on the newer rdma-core
   address-65.0  the provider's, on the newer rdma-core (only with --all, or by name)
   fuzzer-56.1   those labelled fuzz, with libFuzzer (only with --all, or by name)
-  guest-7.3, guest-6.12  the guest tests of one kernel
+  guest-7.3, guest-6.12, guest-6.17  the guest tests of one kernel
 """
 
 import argparse

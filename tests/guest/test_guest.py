@@ -21,6 +21,14 @@ def test_gid_1_is_the_ipv4_address(guest, kernel, adapter):
     assert gid.stdout == f"0000:0000:0000:0000:0000:ffff:c000:020{adapter + 1}\n"
 
 
+@pytest.mark.quick_on_each("kernel")
+def test_the_adapters_are_in_slots_at_the_documented_addresses(guest, kernel):
+    devices = guest.run("cd /sys/class/infiniband; readlink mana_0/device mana_1/device").stdout
+    assert [path[-12:] for path in devices.split()] == ["0000:00:03.0", "0000:00:04.0"]
+    slots = guest.run("cat /sys/bus/pci/slots/*/address").stdout
+    assert slots.split() == ["0000:00:03", "0000:00:04"]
+
+
 def test_there_is_no_route_out(guest):
     for peer in (False, True):
         routes = guest.run("ip route show", peer=peer).stdout.splitlines()

@@ -5,7 +5,7 @@ import pytest
 from comparison import cases
 from rdma_pairs import OURS, RPING, STACKS, STOCK, UCMATOSE, perftest, pingpong
 
-ON_BOTH_KERNELS = {
+ON_EVERY_KERNEL = {
     "ibv_rc_pingpong": pingpong("rc"),
     "ibv_rc_pingpong-e": pingpong("rc", "-e"),
     "ib_send_bw": perftest("ib_send_bw"),
@@ -25,12 +25,12 @@ ON_7_3 = {
     "ib_read_bw-R-q4": perftest("ib_read_bw", "-R -q 4"),
     "ib_write_lat-R": perftest("ib_write_lat", "-R"),
 }
-PAIRS = ON_BOTH_KERNELS | ON_7_3
+PAIRS = ON_EVERY_KERNEL | ON_7_3
 DEEP_READS = perftest("ib_read_bw", "-t 300", rounds=1000, size=64)
 
 
 @pytest.mark.parametrize("name", cases(
-    ON_BOTH_KERNELS, quick=["ibv_rc_pingpong-e", "ib_send_bw", "ib_write_lat", "ib_read_bw"]))
+    ON_EVERY_KERNEL, quick=["ibv_rc_pingpong-e", "ib_send_bw", "ib_write_lat", "ib_read_bw"]))
 def test_an_rc_program_runs(guest, kernel, name, provider):
     PAIRS[name].run(guest, STACKS[provider], STACKS[provider])
 
@@ -38,6 +38,12 @@ def test_an_rc_program_runs(guest, kernel, name, provider):
 @pytest.mark.parametrize("name", cases(
     ON_7_3, quick=["ibv_uc_pingpong", "ucmatose", "ib_send_bw-R"]))
 def test_a_program_that_needs_uc_or_rdma_cm_runs(guest, name, provider):
+    PAIRS[name].run(guest, STACKS[provider], STACKS[provider])
+
+
+@pytest.mark.guest(kernel="6.17")
+@pytest.mark.parametrize("name", cases([name for name in ON_7_3 if "_uc_" not in name], ["rping"]))
+def test_a_program_that_needs_rdma_cm_runs_on_6_17(guest, name, provider):
     PAIRS[name].run(guest, STACKS[provider], STACKS[provider])
 
 

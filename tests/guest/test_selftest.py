@@ -2,7 +2,9 @@
 """mana-selftest and the examples, on real kernels."""
 
 import pytest
+from comparison import cases
 
+from manalab.contents import KERNELS
 from tests.selftest.example_output import check_raw_rss
 from tests.selftest.selftest_report import (
     ASSUMPTIONS, ETHERNET_PROBES_BREAK, PROBES_BREAK, Report, check_ours,
@@ -25,12 +27,13 @@ def macs(guest):
 
 @pytest.mark.guest(allow=PROBES_BREAK)
 @pytest.mark.quick_on_each("kernel")
+@pytest.mark.parametrize("kernel", cases([*KERNELS, "6.18", "7.2"], quick=KERNELS))
 def test_an_ordinary_user_passes_every_case_and_probe(guest, kernel):
     result = guest.run([*AS_NOBODY, *selftest(guest)], timeout=RUN_DEADLINE, trace=False)
     report = Report(result.stdout)
     check_ours(report, kernel)
     assert report.seen().keys() >= set(ASSUMPTIONS)
-    assert report.seen()["error-cqes"] == ("on" if kernel == "7.3" else "off")
+    assert report.seen()["error-cqes"] == ("off" if kernel == "6.12" else "on")
 
 
 def run_with_a_peer(guest, patterns):
@@ -57,7 +60,7 @@ def test_every_step_passes_between_two_adapters(guest, kernel):
 
 
 def test_a_port_that_is_in_use_is_left_alone(guest, kernel):
-    device = "manae_0" if kernel == "7.3" else "mana_0"
+    device = "mana_0" if kernel == "6.12" else "manae_0"
     result = guest.run(selftest(guest, f"--ethernet={device},{macs(guest)[0]}"), check=False)
     assert result.status == 2
     assert "is in use, and was left alone" in result.stderr

@@ -2,6 +2,7 @@
 """The set-up says what went wrong, and picks up where it stopped."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -127,5 +128,23 @@ def test_the_kernel_is_the_newest_of_its_series_once_debian_has_moved_on():
 
 
 def test_a_series_that_debian_dropped_is_named():
-    with pytest.raises(LabError, match="no longer offer Linux 6.12"):
+    with pytest.raises(LabError, match="do not offer Linux 6.12, only: 7.3, 7.31$"):
         kernel.choose_release("6.12", KERNELS, "")
+
+
+def test_a_release_whose_modules_are_gone_is_passed_over():
+    names = [*KERNELS, "linux-binary-7.3.10+deb13-amd64", "linux-binary-7.31.1+deb13-amd64",
+             "linux-binary-7.3.4+deb13-amd64", "linux-modules-7.3.4+deb13-amd64"]
+    assert kernel.choose_release("7.3", names, "") == "7.3.4+deb13-amd64"
+    with pytest.raises(LabError, match="do not offer Linux 7.31, only: 7.3$"):
+        kernel.choose_release("7.31", names, "")
+
+
+@pytest.mark.long
+def test_a_series_that_debian_lacks_is_refused_before_anything_is_built_or_installed(lab):
+    before = tree.ensure(contents.CORE)
+    run = lab("run", "--kernel", "9.99", "--package", "cowsay", "true").finish()
+    assert (run.status, run.stdout) == (2, b"")
+    assert re.search(r"do not offer Linux 9.99, only: 6.12, .*7.3", run.message)
+    assert not re.search(rb"installing|building (provider|mana)", run.stderr)
+    assert tree.current().resolve() == before

@@ -42,6 +42,9 @@ endforeach()
 native_test(log KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
 native_test(standin KERNELS 7.3 LABELS thread)
+native_test(standin_kernel KERNELS 7.3)
+target_sources(native-standin_kernel PRIVATE ../guest/programs/uverbs_call.c)
+target_include_directories(native-standin_kernel PRIVATE ../guest/programs)
 native_test(thread LABELS thread)
 
 # This one links no provider: it loads each in a process of its own.
