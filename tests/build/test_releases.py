@@ -11,6 +11,7 @@ from host_tools import attempt, conda_environment, configure_for, run, unpack_rd
 
 from manalab import cmake, packaging, tree
 from manalab.paths import CHECKOUT
+from tests.selftest.selftest_report import SUITE_BREAKS
 
 LOG = {"VERBS_LOG_LEVEL": "1", "VERBS_LOG_FILE": "/dev/stderr"}
 REASON = "this libmana was built for rdma-core 45 to 56, but"
@@ -87,7 +88,7 @@ def test_a_patch_that_moves_a_member_is_declined(
 
 
 @pytest.mark.long
-@pytest.mark.guest(pristine=True, allow=("memory-key",))
+@pytest.mark.guest(pristine=True, allow=(*SUITE_BREAKS, "cq-unrung"))  # A probe breaks that rule.
 def test_the_packaged_library_passes_the_self_test_on_conda_forges_53(guest):
     prefix = conda_environment(guest.directory / "conda", "rdma-core=53.0")
     for deb in packaging.build("deb"):
