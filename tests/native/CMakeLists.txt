@@ -19,7 +19,7 @@ add_custom_target(native-tests)
 function(native_test topic)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "KERNELS;LABELS")
   if(NOT arg_KERNELS)
-    set(arg_KERNELS 7.3 6.12)
+    set(arg_KERNELS 7.3 6.12 6.17)
   endif()
   add_executable(native-${topic} ${topic}_test.c)
   # Linked even if no manadv function is called: under ASan, dlopen() misses the run path.
@@ -31,7 +31,7 @@ function(native_test topic)
   endforeach()
 endfunction()
 
-foreach(topic allocator arming bad_input dpdk error error_cqe fork polling queue raw_receive
+foreach(topic allocator arming dpdk error error_cqe fork polling queue raw_receive
     raw_send)
   native_test(${topic})
 endforeach()
@@ -39,6 +39,7 @@ endforeach()
 foreach(topic device every_verb kernel_failure manadv memory transfer)
   native_test(${topic} LABELS release)
 endforeach()
+native_test(bad_input KERNELS 7.3 6.12)
 native_test(log KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
 native_test(standin KERNELS 7.3 LABELS thread)
@@ -46,6 +47,15 @@ native_test(standin_kernel KERNELS 7.3)
 target_sources(native-standin_kernel PRIVATE ../guest/programs/uverbs_call.c)
 target_include_directories(native-standin_kernel PRIVATE ../guest/programs)
 native_test(thread LABELS thread)
+
+# The model is wrong wherever stock fails on it.
+add_executable(native-stock stock_test.c)
+target_link_libraries(native-stock PRIVATE native-support)
+target_compile_definitions(native-stock PRIVATE
+  STOCK_PROVIDER="${PROJECT_BINARY_DIR}/stock/lib/libmana.so.1")
+add_dependencies(native-stock stock)
+add_dependencies(native-tests native-stock)
+mana_register_test(native-stock COMMAND native-stock LABELS release)
 
 # This one links no provider: it loads each in a process of its own.
 add_executable(native-same_bytes same_bytes_test.c)

@@ -112,7 +112,8 @@ static void on_an_rnic_a_cq_from_the_allocators_serves_an_rc_qp(void **state)
 	struct ibv_context *context = open_rnic(0);
 	struct endpoint *client;
 
-	skip_if(on_6_12(), "on Linux 6.12 allocators make a CQ one for Ethernet");
+	skip_if(!kernel_has("cq-kind-by-device"),
+		"on this kernel allocators make a CQ one for Ethernet");
 	use_allocator(context, allocator);
 	client = prepare_endpoint(context, QP_OPTIONS());
 	add_qp(client);

@@ -193,10 +193,14 @@ static void a_qp_of_a_type_that_the_device_lacks_is_unsupported(void **state)
 		attr.qp_type = types[i];
 		expect_refusal(ibv_create_qp(rnic->pd, &attr), EOPNOTSUPP);
 	}
-	attr.qp_type = on_6_12() ? IBV_QPT_UC : IBV_QPT_RAW_PACKET;
-	expect_refusal(ibv_create_qp(rnic->pd, &attr), EOPNOTSUPP);
+	attr.qp_type = IBV_QPT_UC;
+	if (!kernel_has("uc"))
+		expect_refusal(ibv_create_qp(rnic->pd, &attr), EOPNOTSUPP);
+	attr.qp_type = IBV_QPT_RAW_PACKET;
+	if (kernel_has("cq-kind-by-device"))
+		expect_refusal(ibv_create_qp(rnic->pd, &attr), EOPNOTSUPP);
 	attr = qp_init_attr(ethernet);
-	if (!on_6_12())
+	if (kernel_has("ethernet-device"))
 		expect_refusal(ibv_create_qp(ethernet->pd, &attr), EOPNOTSUPP);
 }
 

@@ -9,7 +9,7 @@ static void each_device_that_the_kernel_lists_is_served(void **state)
 
 	assert_non_null(devices);
 	ibv_free_device_list(devices);
-	assert_int_equal(count, on_6_12() ? 2 : 4);
+	assert_int_equal(count, kernel_has("ethernet-device") ? 4 : 2);
 	for (unsigned int adapter = 0; adapter < STANDIN_ADAPTERS; adapter++) {
 		open_rnic(adapter);
 		open_ethernet(adapter);
@@ -42,7 +42,7 @@ static void an_rnic_reports_the_limits_of_its_firmware(void **state)
 	assert_int_equal(attr.max_mr, 777);
 	assert_int_equal(attr.max_qp_wr, 2048);
 	assert_int_equal(attr.max_sge, MAX_SGE);
-	assert_int_equal(attr.vendor_part_id, on_6_12() ? 0 : 3);
+	assert_int_equal(attr.vendor_part_id, kernel_has("part-ids") ? 3 : 0);
 }
 
 static void an_rnic_has_a_system_image_guid_of_its_own(void **state)
@@ -69,9 +69,9 @@ static void only_a_device_with_raw_qps_passes_the_probe_of_dpdk(void **state)
 {
 	struct ibv_device_attr_ex attr = query(open_ethernet(0));
 
-	assert_int_equal(attr.orig_attr.vendor_part_id, on_6_12() ? 0 : 2);
+	assert_int_equal(attr.orig_attr.vendor_part_id, kernel_has("part-ids") ? 2 : 0);
 	assert_int_equal(attr.orig_attr.phys_port_cnt, 2);
-	if (!on_6_12()) {
+	if (kernel_has("ethernet-device")) {
 		assert_true(attr.raw_packet_caps & IBV_RAW_PACKET_CAP_IP_CSUM);
 		assert_int_equal(query(open_rnic(0)).raw_packet_caps, 0);
 	}
@@ -81,7 +81,7 @@ static void an_ethernet_device_advertises_its_rss_and_tso(void **state)
 {
 	struct ibv_device_attr_ex attr = query(open_ethernet(0));
 
-	skip_if(on_6_12(), "on Linux 6.12 no device is for Ethernet alone");
+	skip_if(!kernel_has("ethernet-device"), "on this kernel no device is for Ethernet alone");
 	assert_int_equal(attr.rss_caps.max_rwq_indirection_table_size, 64);
 	assert_int_equal(attr.rss_caps.rx_hash_function, IBV_RX_HASH_FUNC_TOEPLITZ);
 	assert_true(ibv_is_qpt_supported(attr.rss_caps.supported_qpts, IBV_QPT_RAW_PACKET));
@@ -106,7 +106,7 @@ static void a_program_built_with_an_older_header_gets_no_more_than_it_has_room_f
 		assert_int_equal(answer.bytes[i], 0xa5);
 }
 
-static void the_port_is_active_and_takes_messages_of_16_mib_on_either_kernel(void **state)
+static void the_port_is_active_and_takes_messages_of_16_mib_on_any_kernel(void **state)
 {
 	struct ibv_port_attr attr;
 
@@ -151,7 +151,7 @@ int main(int argc, char **argv)
 		TEST(only_a_device_with_raw_qps_passes_the_probe_of_dpdk),
 		TEST(an_ethernet_device_advertises_its_rss_and_tso),
 		TEST(a_program_built_with_an_older_header_gets_no_more_than_it_has_room_for),
-		TEST(the_port_is_active_and_takes_messages_of_16_mib_on_either_kernel),
+		TEST(the_port_is_active_and_takes_messages_of_16_mib_on_any_kernel),
 		TEST(a_port_that_does_not_exist_is_refused),
 		TEST(the_gid_table_holds_the_addresses_of_the_adapter),
 	};

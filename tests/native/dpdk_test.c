@@ -254,7 +254,8 @@ static void a_port_that_the_netdev_holds_is_refused_with_the_errno_of_the_kernel
 	struct ibv_qp_init_attr attr = raw_qp_attr(create_cq(port->context, 64), 64, 1);
 
 	standin_set_netdev_up(0, true);
-	expect_refusal(ibv_create_qp(port->domain, &attr), on_6_12() ? ENODEV : EBUSY);
+	expect_refusal(ibv_create_qp(port->domain, &attr),
+		       kernel_has("port-checks") ? EBUSY : ENODEV);
 	standin_set_netdev_up(0, false);
 	own(ibv_create_qp(port->domain, &attr));
 }

@@ -6,11 +6,6 @@
 
 #define FLUSHED IBV_WC_WR_FLUSH_ERR
 
-static bool has_error_cqes(void)
-{
-	return !on_6_12() && setting_is("error-cqes", "on");
-}
-
 /* Without error CQEs the provider cannot know why, so the failed request is only flushed. */
 static enum ibv_wc_status if_told(enum ibv_wc_status status)
 {

@@ -71,7 +71,7 @@ static void windows_cannot_be_bound_and_device_memory_cannot_be_copied(void **st
 	struct ibv_mw_bind bind = { .bind_info = { client->mr, (uintptr_t)client->buffer, 64, 0 } };
 	struct ibv_dm *dm;
 
-	skip_if(on_6_12(), "Linux 6.12 has neither");
+	skip_if(!kernel_has("windows"), "the kernel has neither");
 	assert_int_equal(
 		ibv_bind_mw(client->qp, own(ibv_alloc_mw(client->pd, IBV_MW_TYPE_1)), &bind),
 		EOPNOTSUPP);
@@ -405,7 +405,7 @@ static void the_queues_of_ethernet_are_unsupported_on_an_rnic(void **state)
 	struct raw_port rnic = { .context = open_rnic(0) };
 	struct ibv_wq_init_attr attr;
 
-	skip_if(on_6_12(), "on Linux 6.12 one device serves both");
+	skip_if(!kernel_has("cq-kind-by-device"), "on this kernel one device serves both");
 	rnic.domain = own(ibv_alloc_pd(rnic.context));
 	attr = wq_attr(&rnic, create_cq(rnic.context, 64), 64, 1);
 	expect_refusal(ibv_create_wq(rnic.context, &attr), EOPNOTSUPP);

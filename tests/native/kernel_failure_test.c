@@ -67,12 +67,14 @@ static void a_failed_create_on_an_rnic_leaves_nothing(void **state)
 	expect_clean_failures(ibv_reg_mr(client->pd, client->buffer, 64, 0));
 	expect_clean_failures(ibv_create_cq(client->context, 16, NULL, NULL, 0));
 	expect_clean_failures(ibv_create_qp(client->pd, &attr));
-	if (!on_6_12()) {
+	attr.qp_type = IBV_QPT_UC;
+	if (kernel_has("uc"))
+		expect_clean_failures(ibv_create_qp(client->pd, &attr));
+	if (kernel_has("windows"))
+		expect_clean_failures(ibv_alloc_mw(client->pd, IBV_MW_TYPE_1));
+	if (kernel_has("device-memory")) {
 		struct ibv_alloc_dm_attr memory = { .length = 64 };
 
-		attr.qp_type = IBV_QPT_UC;
-		expect_clean_failures(ibv_create_qp(client->pd, &attr));
-		expect_clean_failures(ibv_alloc_mw(client->pd, IBV_MW_TYPE_1));
 		expect_clean_failures(ibv_alloc_dm(client->context, &memory));
 	}
 	expect_traffic(client);

@@ -76,7 +76,7 @@ static void a_pd_has_its_number_where_the_kernel_reports_one(void **state)
 	struct ibv_pd *first = own(ibv_alloc_pd(context));
 	struct ibv_pd *second = own(manadv_alloc_pd(context, 0));
 
-	if (on_6_12())
+	if (!kernel_has("pd-numbers"))
 		assert_int_equal(pd_number(first), 0);
 	else
 		assert_int_not_equal(pd_number(first), pd_number(second));
@@ -87,7 +87,7 @@ static void a_short_pd_number_is_granted_or_refused_but_never_faked(void **state
 {
 	struct ibv_context *context = open_rnic(0);
 
-	if (on_6_12())
+	if (!kernel_has("pd-numbers"))
 		expect_refusal(manadv_alloc_pd(context, MANADV_PD_FLAGS_SHORT_PDN), EOPNOTSUPP);
 	else
 		assert_in_range(pd_number(own(manadv_alloc_pd(context, MANADV_PD_FLAGS_SHORT_PDN))),

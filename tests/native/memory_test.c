@@ -66,7 +66,7 @@ static void a_dmabuf_is_written_through_its_mr(void **state)
 	uint8_t arrived[64];
 
 	assert_int_equal(ftruncate(fd, 8192), 0);
-	if (on_6_12()) {
+	if (!kernel_has("dmabuf-mrs")) {
 		expect_refusal(ibv_reg_dmabuf_mr(pd, 4096, 4096, 0x10000, fd, ALL_ACCESS),
 			       EOPNOTSUPP);
 	} else {
@@ -85,7 +85,7 @@ static void device_memory_keeps_what_is_written_through_its_mr(void **state)
 	struct endpoint *client;
 	struct ibv_dm *dm;
 
-	skip_if(on_6_12(), "Linux 6.12 has no device memory");
+	skip_if(!kernel_has("device-memory"), "the kernel has no device memory");
 	client = connect_pair();
 	dm = own(ibv_alloc_dm(client->peer->context, &attr));
 	client->peer->mr = own(
@@ -112,7 +112,7 @@ static void windows_of_both_types_are_allocated_where_the_kernel_has_them(void *
 	struct ibv_pd *pd = own(ibv_alloc_pd(open_rnic(0)));
 
 	for (enum ibv_mw_type type = IBV_MW_TYPE_1; type <= IBV_MW_TYPE_2; type++) {
-		if (on_6_12())
+		if (!kernel_has("windows"))
 			expect_refusal(ibv_alloc_mw(pd, type), EOPNOTSUPP);
 		else
 			assert_int_equal(own(ibv_alloc_mw(pd, type))->type, type);

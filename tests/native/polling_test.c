@@ -42,7 +42,7 @@ static void a_cq_shared_by_qps_and_directions_gives_all_in_any_batch_size(void *
 	struct endpoint *qps[QPS] = { connect_pair(.one_cq = true, .cq_entries = 256) };
 
 	for (size_t i = 1; i < QPS; i++) {
-		if (i == QPS - 1 && !on_6_12())
+		if (i == QPS - 1 && kernel_has("uc"))
 			qps[0]->options.type = qps[0]->peer->options.type = IBV_QPT_UC;
 		qps[i] = connect_siblings(qps[0]);
 	}

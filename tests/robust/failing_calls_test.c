@@ -128,7 +128,7 @@ static void live_with_memory(void)
 	objects[count++] = persist_to_create(ibv_alloc_parent_domain(context, &domain));
 	objects[count++] = persist_to_create(ibv_reg_mr(domain.pd, memory, 64, ALL_ACCESS));
 	objects[count++] = persist_to_create(ibv_reg_mr_iova(domain.pd, memory, 64, 0, ALL_ACCESS));
-	if (!on_6_12()) {
+	if (setting_is("kernel", "7.3")) {
 		int file = memfd_create("dma-buf", MFD_CLOEXEC);
 		struct ibv_dm *dm;
 
@@ -168,7 +168,7 @@ static void live_with_connections(void)
 		struct ibv_qp_init_attr attr;
 
 		*endpoint = *base;
-		if (endpoint == &endpoints[1] && !on_6_12())
+		if (endpoint == &endpoints[1] && kernel_has("uc"))
 			endpoint->options.type = IBV_QPT_UC;
 		attr = qp_init_attr(endpoint);
 		endpoint->qp = persist_to_create(ibv_create_qp(base->pd, &attr));

@@ -71,14 +71,14 @@ static void every_impairment_at_once_loses_nothing(void **state)
 static void a_partition_exhausts_the_retries_flushes_all_and_a_reset_recovers(void **state)
 {
 	struct endpoint *client = connect_pair();
-	bool has_error_cqes = !on_6_12() && setting_is("error-cqes", "on");
 
 	expect_traffic(client);
 	set("partition", "0");
 	post_recvs(client, 4);
 	post_sends(client, 3, .opcode = IBV_WR_RDMA_WRITE);
 	post_sends(client, 3, .wr_id = 3, .opcode = IBV_WR_RDMA_READ, .flags = 0);
-	expect_wc(client->send_cq, 0, has_error_cqes ? IBV_WC_RETRY_EXC_ERR : IBV_WC_WR_FLUSH_ERR);
+	expect_wc(client->send_cq, 0,
+		  has_error_cqes() ? IBV_WC_RETRY_EXC_ERR : IBV_WC_WR_FLUSH_ERR);
 	expect_run(client->send_cq, 1, 5, IBV_WC_WR_FLUSH_ERR);
 	expect_run(client->recv_cq, 0, 4, IBV_WC_WR_FLUSH_ERR);
 	expect_no_completion(client->send_cq);

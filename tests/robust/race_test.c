@@ -219,8 +219,7 @@ static void stop_race(void)
 /* Without error CQEs, the QP_FATAL of an earlier connection may fail this one. */
 static void require_sound(enum fate fate)
 {
-	require(fate == SUCCEEDED ||
-		(fate == FAILED && (on_6_12() || setting_is("error-cqes", "off"))));
+	require(fate == SUCCEEDED || (fate == FAILED && !has_error_cqes()));
 }
 
 static void use_connection(struct endpoint *endpoint, uint64_t *seed)
@@ -253,7 +252,7 @@ static void *own_qps(void *unused)
 	for (int round = 0; round < ROUNDS; round++) {
 		create_unowned_qp(&endpoint, round);
 		use_connection(&endpoint, &seed);
-		for (int resets = 0; resets < 2 && !on_6_12(); resets++) {
+		for (int resets = 0; resets < 2 && kernel_has("error-cqes"); resets++) {
 			connect_to_itself(&endpoint);
 			use_connection(&endpoint, &seed);
 		}

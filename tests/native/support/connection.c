@@ -62,7 +62,7 @@ struct endpoint *create_endpoint_with(unsigned int adapter, struct qp_options op
 {
 	struct endpoint *endpoint;
 
-	skip_if(options.type == IBV_QPT_UC && on_6_12(), "Linux 6.12 has no UC");
+	skip_if(options.type == IBV_QPT_UC && !kernel_has("uc"), "the kernel has no UC");
 	endpoint = prepare_endpoint(open_rnic(adapter), options);
 	add_qp(endpoint);
 	return endpoint;

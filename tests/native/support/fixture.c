@@ -222,7 +222,7 @@ struct ibv_context *open_rnic(unsigned int adapter)
 
 struct ibv_context *open_ethernet(unsigned int adapter)
 {
-	return open_checked(on_6_12() ? "mana" : "manae", adapter);
+	return open_checked(kernel_has("ethernet-device") ? "manae" : "mana", adapter);
 }
 
 struct ibv_cq *create_cq(struct ibv_context *context, int entries)

@@ -44,7 +44,7 @@ struct raw_port *open_port_like_dpdk(unsigned int adapter, unsigned int port_num
 
 struct raw_port *open_plain_port(unsigned int adapter)
 {
-	return open_port(adapter, on_6_12());
+	return open_port(adapter, !kernel_has("ethernet-device"));
 }
 
 struct ibv_qp_init_attr raw_qp_attr(struct ibv_cq *cq, uint32_t requests, uint32_t sges)
