@@ -43,7 +43,6 @@ def test_the_archive_needs_no_glibc_after_2_34(tmp_path):
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions))) <= 34
 
 
-@pytest.mark.long
 @pytest.mark.guest(**SYSTEM)
 def test_the_script_reports_the_machine_and_both_providers(guest, check_mana):
     report = check_mana("--timeout=120", PASSES_ON_BOTH, NEEDS_INLINE_DATA)
@@ -59,7 +58,6 @@ def test_the_script_reports_the_machine_and_both_providers(guest, check_mana):
     assert (report.status, report.stderr) == (0, "")
 
 
-@pytest.mark.long
 @pytest.mark.guest(**SYSTEM)
 def test_the_script_says_why_it_cannot_run(check_mana):
     report = check_mana("--timeout=120", "--device=absent")
