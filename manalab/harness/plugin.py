@@ -138,7 +138,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     def wanted(item: pytest.Item) -> bool:
         if _is_long(item) and not config.getoption("all"):
             return False
-        return config.getoption("kernel") in (None, (_wishes(item) or Wishes()).kernel)
+        series = (_wishes(item) or Wishes()).kernel
+        # The few tests on a series that has no part of its own run with the default's.
+        part = series if series in contents.KERNELS else Wishes.kernel
+        return config.getoption("kernel") in (None, part)
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = sorted(filter(wanted, items), key=_boot_order)

@@ -17,7 +17,7 @@ ETHERNET_PROBES_BREAK = ("bad-wqe",)
 KERNEL_LACKS = {
     "6.12": {NO_UC, NO_ACCESS_FLAGS, NO_ERROR_CQES},
     "6.17": {NO_UC, NO_ACCESS_FLAGS},
-    "6.18": {NO_UC, NO_ACCESS_FLAGS},
+    "6.18": {NO_UC},
     "7.2": {NO_UC},
     "7.3": set(),
 }
