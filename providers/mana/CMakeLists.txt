@@ -1,41 +1,62 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+# For the static library too
+include_directories(.)
+
 # The minor version is above any of rdma-core's own, so that ldconfig prefers this file.
 rdma_shared_provider(mana libmana.map 1 1.100.0
   async.c
-  bounce.c
-  buf.c
   cq.c
-  cq_cursor.c
-  cq_members.c
-  cq_notify.c
-  flush.c
-  lock.c
   mana.c
   manadv.c
   mr.c
-  packet.c
   pd.c
-  poll.c
-  poll_ex.c
-  post_recv.c
-  post_send.c
-  post_wr.c
   qp.c
-  qp_map.c
   qp_state.c
   query.c
-  queue.c
-  raw_poll.c
-  raw_qp.c
-  raw_send.c
-  rdma_cqe.c
-  rdma_errors.c
-  rdma_qp.c
-  rdma_qp_state.c
-  rss.c
-  send.c
-  status.c
   wq.c
+  eth/cq.c
+  eth/packet.c
+  eth/poll.c
+  eth/port.c
+  eth/post.c
+  eth/qp.c
+  eth/receiver.c
+  eth/rss.c
+  eth/send.c
+  eth/send_queue.c
+  eth/wq.c
+  hw/cq_ring.c
+  queue/batch.c
+  queue/bounce.c
+  queue/buf.c
+  queue/context.c
+  queue/cq.c
+  queue/domain.c
+  queue/events.c
+  queue/flush.c
+  queue/id_map.c
+  queue/keys.c
+  queue/lock.c
+  queue/poll_ex.c
+  queue/qp.c
+  queue/queue.c
+  queue/receive.c
+  rdma/cq.c
+  rdma/failure.c
+  rdma/last_acks.c
+  rdma/line.c
+  rdma/members.c
+  rdma/poll.c
+  rdma/post_send.c
+  rdma/post_wr.c
+  rdma/qp.c
+  rdma/rings.c
+  rdma/send.c
+  rdma/sort.c
+  rdma/states.c
+  rdma/status.c
+  rdma/watch.c
 )
 
 # Packing a WQE's fields into vector registers costs more than the stores that it saves.

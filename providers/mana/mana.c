@@ -1,30 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Registers the provider, and opens and closes contexts. */
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include "async.h"
 #include "cq.h"
+#include "mana.h"
+#include "mr.h"
+#include "pd.h"
 #include "qp.h"
+#include "qp_state.h"
+#include "query.h"
 #include "wq.h"
 
 DECLARE_DRV_CMD(mana_context_cmd, IB_USER_VERBS_CMD_GET_CONTEXT, empty,
 		mana_ib_alloc_ucontext_resp);
 
-static void release_context(struct mana_context *context)
+static void free_context(struct ibv_context *context)
 {
-	pthread_mutex_destroy(&context->mutex);
-	verbs_uninit_context(&context->verbs);
-	free(context);
-}
-
-static void free_context(struct ibv_context *ibv_context)
-{
-	struct mana_context *context = to_mana_context(ibv_context);
-
-	mana_finish_freeing_qps(ibv_context);
-	munmap(context->doorbells, context->page_bytes);
-	release_context(context);
+	mana_context_close(to_mana_context(context));
 }
 
 static const struct verbs_context_ops context_ops = {
@@ -70,6 +63,7 @@ static int open_context(struct mana_context *context)
 	/* Older kernels leave the response untouched. */
 	struct mana_context_cmd_resp resp = {};
 	struct mana_context_cmd cmd = {};
+	void *doorbells;
 	int err;
 
 	err = ibv_cmd_get_context(&context->verbs, &cmd.ibv_cmd, sizeof(cmd), NULL, &resp.ibv_resp,
@@ -82,10 +76,12 @@ static int open_context(struct mana_context *context)
 	if (err)
 		return err;
 
-	context->page_bytes = sysconf(_SC_PAGESIZE);
-	context->doorbells = mmap(NULL, context->page_bytes, PROT_WRITE, MAP_SHARED,
-				  context->verbs.context.cmd_fd, 0);
-	return context->doorbells == MAP_FAILED ? errno : 0;
+	doorbells = mmap(NULL, context->page_bytes, PROT_WRITE, MAP_SHARED,
+			 context->verbs.context.cmd_fd, 0);
+	if (doorbells == MAP_FAILED)
+		return errno;
+	context->doorbells = doorbells;
+	return 0;
 }
 
 /* libibverbs' macro takes a member's offset from a null pointer, at which clang's UBSan stops. */
@@ -98,15 +94,10 @@ alloc_context(struct ibv_device *device, int cmd_fd, void *private_data)
 	context = verbs_init_and_alloc_context(device, cmd_fd, context, verbs, RDMA_DRIVER_MANA);
 	if (!context)
 		return NULL;
-	pthread_mutex_init(&context->mutex, NULL);
-	list_head_init(&context->qps);
-	list_head_init(&context->half_freed_qps);
-	list_head_init(&context->wqs);
-	list_head_init(&context->opaque_mrs);
-
+	mana_context_init(context);
 	err = open_context(context);
 	if (err) {
-		release_context(context);
+		mana_context_close(context);
 		return mana_fail(err);
 	}
 	verbs_set_ops(&context->verbs, &context_ops);

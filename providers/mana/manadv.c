@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The direct-verbs entry points. Each refuses objects of another vendor before it looks inside. */
-#include "cq.h"
-#include "qp.h"
-#include "wq.h"
+#include "eth/qp.h"
+#include "mana.h"
+#include "pd.h"
 
 #define ALL_OBJECTS (MANADV_OBJ_QP | MANADV_OBJ_CQ | MANADV_OBJ_RWQ | MANADV_OBJ_PD)
 
@@ -20,7 +20,7 @@ int manadv_set_context_attr(struct ibv_context *ibv_context, enum manadv_set_ctx
 	struct mana_context *context;
 
 	if (err)
-		return err;
+		return mana_result(err);
 	if (type != MANADV_CTX_ATTR_BUF_ALLOCATORS)
 		return mana_refuse(ibv_context, EOPNOTSUPP, "unknown attribute %d", type);
 	if (!attr)
@@ -55,7 +55,7 @@ static int check_objects(const struct manadv_obj *obj, uint64_t types)
 		return EINVAL;
 	if (types & MANADV_OBJ_QP) {
 		err = check_pair(obj->qp);
-		if (!err && to_mana_qp(obj->qp.in)->kind != MANA_QP_RAW)
+		if (!err && !mana_is_eth_qp(obj->qp.in))
 			err = mana_refuse(obj->qp.in->context, EINVAL, "not a raw send QP");
 	}
 	if (!err && (types & MANADV_OBJ_CQ))
@@ -67,7 +67,7 @@ static int check_objects(const struct manadv_obj *obj, uint64_t types)
 	return err;
 }
 
-static struct manadv_qp describe_qp(const struct mana_qp *qp)
+static struct manadv_qp describe_qp(const struct mana_eth_qp *qp)
 {
 	const struct mana_queue *queue = &qp->sq.queue;
 
@@ -76,14 +76,18 @@ static struct manadv_qp describe_qp(const struct mana_qp *qp)
 		.sq_count = queue->depth,
 		.sq_size = queue->ring.mask + 1,
 		.sq_id = queue->id,
-		.tx_vp_offset = qp->vport_offset,
+		.tx_vp_offset = qp->sq.vport_offset,
 		.db_page = queue->doorbells,
 	};
 }
 
-static struct manadv_cq describe_cq(const struct mana_cq *cq)
+static struct manadv_cq describe_cq(struct mana_cq *cq)
 {
-	return (struct manadv_cq){ .buf = cq->cqes, .count = cq->mask + 1, .cq_id = cq->id };
+	const struct gdma_cq *ring;
+
+	atomic_store(&cq->shown_to_program, true);
+	ring = &load_acquire(&cq->rings)->hw;
+	return (struct manadv_cq){ .buf = ring->cqes, .count = ring->entries, .cq_id = ring->id };
 }
 
 static struct manadv_rwq describe_wq(const struct mana_queue *queue)
@@ -102,9 +106,9 @@ int manadv_init_obj(struct manadv_obj *obj, uint64_t obj_type)
 	int err = check_objects(obj, obj_type);
 
 	if (err)
-		return err;
+		return mana_result(err);
 	if (obj_type & MANADV_OBJ_QP)
-		*obj->qp.out = describe_qp(to_mana_qp(obj->qp.in));
+		*obj->qp.out = describe_qp(to_eth_qp(to_mana_qp(obj->qp.in)));
 	if (obj_type & MANADV_OBJ_CQ)
 		*obj->cq.out = describe_cq(to_mana_cq(obj->cq.in));
 	if (obj_type & MANADV_OBJ_RWQ)

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Protection domains, parent domains and thread domains. */
 #include <stdlib.h>
 
-#include "mana.h"
+#include "pd.h"
+#include "queue/domain.h"
 
 DECLARE_DRV_CMD(mana_pd_cmd, IB_USER_VERBS_CMD_ALLOC_PD, mana_ib_alloc_pd, mana_ib_alloc_pd_resp);
-
-static struct mana_td *to_mana_td(struct ibv_td *td)
-{
-	return container_of(td, struct mana_td, ibv);
-}
 
 struct ibv_pd *mana_alloc_pd_with(struct ibv_context *context, uint32_t kernel_flags)
 {
@@ -36,6 +31,8 @@ struct ibv_pd *mana_alloc_pd_with(struct ibv_context *context, uint32_t kernel_f
 		return mana_fail(err);
 	}
 	pd->number = resp.pdn;
+	pd->users = 1;
+	mana_context_hold(context);
 	return &pd->ibv;
 }
 
@@ -72,6 +69,7 @@ struct ibv_pd *mana_alloc_parent_domain(struct ibv_context *context,
 
 	ibv_initialize_parent_domain(&domain->ibv, attr->pd);
 	domain->number = to_mana_pd(attr->pd)->number;
+	domain->users = 1;
 	domain->parent.pd = attr->pd;
 	domain->parent.td = attr->td;
 	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {
@@ -87,43 +85,26 @@ struct ibv_pd *mana_alloc_parent_domain(struct ibv_context *context,
 	return &domain->ibv;
 }
 
+/*
+ * As with stock, a parent domain can be freed while in use: a garbage collector may do that first.
+ * Its memory then stays for the objects in it, and its allocator is not called again.
+ */
 int mana_dealloc_pd(struct ibv_pd *ibv_pd)
 {
 	struct mana_pd *pd = to_mana_pd(ibv_pd);
 
-	mana_finish_freeing_qps(ibv_pd->context);
-	if (atomic_load(&pd->users))
-		return mana_refuse(ibv_pd->context, EBUSY, "the domain is still in use");
+	if (!pd->parent.pd) {
+		int err;
 
-	if (pd->parent.pd) {
-		mana_pd_release(pd->parent.pd);
-		if (pd->parent.td)
-			atomic_fetch_sub(&to_mana_td(pd->parent.td)->users, 1);
-	} else {
-		int err = mana_destroy_result(ibv_pd->context, ibv_cmd_dealloc_pd(ibv_pd));
-
+		/* The kernel knows no parent domains, and nothing once the device is gone. */
+		if (atomic_load(&pd->users) > 1)
+			return mana_refuse(ibv_pd->context, EBUSY, "the domain is still in use");
+		err = mana_destroy_result(ibv_pd->context, ibv_cmd_dealloc_pd(ibv_pd));
 		if (err)
 			return err;
 	}
-	free(pd);
-	return 0;
-}
-
-/*
- * The kernel wants a raw queue's port at creation, where verbs has no field for it. By the
- * convention that DPDK follows, a parent domain's pd_context is the port, read as an integer.
- */
-int mana_pd_port(struct ibv_pd *ibv_pd, uint8_t *port)
-{
-	const struct ibv_parent_domain_init_attr *parent = &to_mana_pd(ibv_pd)->parent;
-	uintptr_t number = (uintptr_t)parent->pd_context;
-
-	if (number > to_mana_context(ibv_pd->context)->limits.ports) {
-		if (!parent->alloc)
-			return mana_refuse(ibv_pd->context, EINVAL, "pd_context names no port");
-		number = 0; /* it is the allocators' pointer */
-	}
-	*port = number ? number : 1;
+	atomic_store(&pd->freed, true);
+	mana_pd_release(ibv_pd);
 	return 0;
 }
 
@@ -138,6 +119,7 @@ struct ibv_td *mana_alloc_td(struct ibv_context *context, struct ibv_td_init_att
 	if (!td)
 		return mana_fail(ENOMEM);
 	td->ibv.context = context;
+	mana_context_hold(context);
 	return &td->ibv;
 }
 
@@ -147,6 +129,7 @@ int mana_dealloc_td(struct ibv_td *ibv_td)
 
 	if (atomic_load(&td->users))
 		return mana_refuse(ibv_td->context, EBUSY, "a parent domain still uses this one");
+	mana_context_release(ibv_td->context);
 	free(td);
 	return 0;
 }

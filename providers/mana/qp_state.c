@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The QP state machine and its attributes. The kernel neither checks nor remembers them. */
 #include <ccan/array_size.h>
 
-#include "qp.h"
+#include "hw/gdma.h"
+#include "qp_state.h"
+#include "queue/qp.h"
+
+#define PSN_MASK 0xffffffU
 
 struct transition {
 	enum ibv_qp_state from, to;
@@ -59,26 +62,27 @@ static bool is_legal(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_
 	return false;
 }
 
-/* Returns the name of the first attribute that is out of range. */
-static const char *find_bad_value(const struct mana_limits *limits, const struct ibv_qp_attr *attr,
-				  int mask, enum ibv_qp_state state)
+/* Returns the name of the first attribute that is out of range. The firmware has its own limits. */
+static const char *find_bad_value(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int mask,
+				  enum ibv_qp_state state)
 {
+	/* A raw QP is on its port from creation, and that may be one that the device does not list.
+	 */
+	uint32_t ports = qp->qp_type == IBV_QPT_RAW_PACKET
+				 ? UINT8_MAX
+				 : to_mana_context(qp->context)->limits.ports;
 	const struct {
 		int bit;
 		bool bad;
 		const char *name;
 	} checks[] = {
 		{ IBV_QP_CUR_STATE, attr->cur_qp_state != state, "cur_qp_state" },
-		{ IBV_QP_PORT, !attr->port_num || attr->port_num > limits->ports, "port_num" },
+		{ IBV_QP_PORT, !attr->port_num || attr->port_num > ports, "port_num" },
 		{ IBV_QP_PKEY_INDEX, attr->pkey_index != 0, "pkey_index" },
 		{ IBV_QP_AV, !attr->ah_attr.is_global, "ah_attr: RoCE needs a GID, not a LID" },
 		{ IBV_QP_PATH_MTU, attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096,
 		  "path_mtu" },
-		{ IBV_QP_DEST_QPN, attr->dest_qp_num > GDMA_CQE_QUEUE_ID, "dest_qp_num" },
-		{ IBV_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic > limits->reads_out,
-		  "max_rd_atomic" },
-		{ IBV_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic > limits->reads_in,
-		  "max_dest_rd_atomic" },
+		{ IBV_QP_DEST_QPN, attr->dest_qp_num > GDMA_QUEUE_ID, "dest_qp_num" },
 		{ IBV_QP_MIN_RNR_TIMER, attr->min_rnr_timer > 31, "min_rnr_timer" },
 		{ IBV_QP_TIMEOUT, attr->timeout > 31, "timeout" },
 		{ IBV_QP_RETRY_CNT, attr->retry_cnt > 7, "retry_cnt" },
@@ -96,8 +100,10 @@ static int check_modify(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int m
 {
 	const char *bad_value;
 
-	if (to_mana_qp(qp)->kind == MANA_QP_RSS)
+	if (!to_mana_qp(qp)->ops->modify)
 		return mana_refuse(qp->context, EOPNOTSUPP, "an RSS QP has no states");
+	if (to_mana_qp(qp)->destroyed_in_kernel)
+		return mana_refuse(qp->context, EINVAL, "the QP can only be destroyed again");
 	if ((from == IBV_QPS_RTS && to == IBV_QPS_SQD) || (mask & IBV_QP_RATE_LIMIT))
 		return mana_refuse(qp->context, EOPNOTSUPP,
 				   "SQD and rate limits are not supported");
@@ -105,7 +111,7 @@ static int check_modify(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int m
 		return mana_refuse(qp->context, EINVAL,
 				   "QP %#x cannot go from state %d to %d with mask %#x", qp->qp_num,
 				   from, to, mask);
-	bad_value = find_bad_value(&to_mana_context(qp->context)->limits, attr, mask, from);
+	bad_value = find_bad_value(qp, attr, mask, from);
 	if (bad_value)
 		return mana_refuse(qp->context, EINVAL, "QP %#x: bad %s", qp->qp_num, bad_value);
 	return 0;
@@ -129,8 +135,14 @@ static void remember(struct ibv_qp_attr *kept, const struct ibv_qp_attr *attr, i
 	KEEP(IBV_QP_RETRY_CNT, retry_cnt);
 	KEEP(IBV_QP_RNR_RETRY, rnr_retry);
 #undef KEEP
-	kept->rq_psn &= RDMA_SEQUENCE_MASK;
-	kept->sq_psn &= RDMA_SEQUENCE_MASK;
+	kept->rq_psn &= PSN_MASK;
+	kept->sq_psn &= PSN_MASK;
+}
+
+static void look_for_failure(struct mana_qp *qp)
+{
+	if (qp->ops->look_for_failure)
+		qp->ops->look_for_failure(qp);
 }
 
 int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
@@ -140,12 +152,15 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 	int err;
 
 	pthread_mutex_lock(&qp->control);
+	/* RESET and ERR can be reached from any state. */
+	if (!(mask & IBV_QP_STATE) ||
+	    (attr->qp_state != IBV_QPS_RESET && attr->qp_state != IBV_QPS_ERR))
+		look_for_failure(qp);
 	from = mana_qp_state(qp);
 	to = mask & IBV_QP_STATE ? attr->qp_state : from;
 	err = check_modify(ibv_qp, attr, mask, from, to);
 	if (!err)
-		err = qp->kind == MANA_QP_RDMA ? mana_rdma_qp_modify(qp, attr, mask, from, to)
-					       : mana_raw_qp_modify(qp, attr, mask, from, to);
+		err = qp->ops->modify(qp, attr, mask, from, to);
 	if (!err) {
 		pthread_mutex_lock(&ibv_qp->mutex);
 		if (to == IBV_QPS_RESET)
@@ -154,8 +169,12 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 		atomic_store(&qp->state, to);
 		pthread_mutex_unlock(&ibv_qp->mutex);
 	}
+	/* If the device went meanwhile, that passed over a QP which was still in RESET. */
+	if (!err && atomic_load(&to_mana_context(ibv_qp->context)->device_gone) &&
+	    ibv_qp->qp_type != IBV_QPT_RAW_PACKET)
+		qp->ops->fail(qp);
 	pthread_mutex_unlock(&qp->control);
-	return err;
+	return mana_result(err);
 }
 
 /* Fills every attribute, as verbs allows. The PSNs are those that the connection began with. */
@@ -164,6 +183,7 @@ int mana_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask,
 {
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
 
+	look_for_failure(qp);
 	pthread_mutex_lock(&ibv_qp->mutex);
 	*attr = qp->attributes;
 	attr->qp_state = attr->cur_qp_state = mana_qp_state(qp);
@@ -177,7 +197,7 @@ int mana_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask,
 			.recv_cq = ibv_qp->recv_cq,
 			.cap = qp->cap,
 			.qp_type = ibv_qp->qp_type,
-			.sq_sig_all = qp->sq.forced_flags != 0,
+			.sq_sig_all = qp->signals_all,
 		};
 	return 0;
 }

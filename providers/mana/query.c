@@ -1,21 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The kernel's account of the device, corrected to what works through this provider. */
-#include "gdma.h"
-#include "mana.h"
+#include "query.h"
+#include "eth/formats.h"
 
 /* What later kernels report for the same adapter where Linux 6.12 reports 0 */
 #define DEFAULT_MESSAGE_BYTES (16U << 20)
 
+/* A later kernel may report these, but this provider would refuse what they promise. */
+#define REFUSED_CAPS                                                                             \
+	(IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2A | \
+	 IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_XRC | IBV_DEVICE_SRQ_RESIZE |                \
+	 IBV_DEVICE_RESIZE_MAX_WR | IBV_DEVICE_MANAGED_FLOW_STEERING | IBV_DEVICE_UD_IP_CSUM |   \
+	 IBV_DEVICE_RC_IP_CSUM)
+
+static void hide_what_is_refused(struct ibv_device_attr *attr)
+{
+	attr->device_cap_flags &= ~REFUSED_CAPS;
+	attr->atomic_cap = IBV_ATOMIC_NONE;
+	attr->max_ah = 0; /* only kernel clients may create one */
+	attr->max_srq = attr->max_srq_wr = attr->max_srq_sge = 0;
+	attr->max_mcast_grp = attr->max_mcast_qp_attach = attr->max_total_mcast_qp_attach = 0;
+}
+
 static void correct_device(const struct mana_context *context, struct ibv_device_attr *attr)
 {
+	hide_what_is_refused(attr);
 	if (!attr->sys_image_guid)
 		attr->sys_image_guid = attr->node_guid;
 	if (attr->sys_image_guid)
 		attr->device_cap_flags |= IBV_DEVICE_SYS_IMAGE_GUID;
 	attr->max_sge = min_t(int, attr->max_sge, GDMA_MAX_RECV_SGES);
 	attr->max_sge_rd = min(attr->max_sge_rd, attr->max_sge);
-	attr->max_ah = 0; /* only kernel clients may create one */
-	if (context->kind == MANA_DEVICE_ETHERNET) {
+	if (!context->has_rdma) {
 		attr->device_cap_flags &= ~IBV_DEVICE_RC_RNR_NAK_GEN;
 		attr->device_cap_flags |= IBV_DEVICE_RAW_IP_CSUM;
 	}
@@ -51,7 +66,9 @@ int mana_query_device_ex(struct ibv_context *ibv_context,
 	if (err)
 		return err;
 	correct_device(context, &attr->orig_attr);
-	if (context->kind == MANA_DEVICE_ETHERNET &&
+	if (attr_size >= offsetofend(struct ibv_device_attr_ex, device_cap_flags_ex))
+		attr->device_cap_flags_ex &= ~(uint64_t)REFUSED_CAPS;
+	if (!context->has_rdma &&
 	    attr_size >= offsetofend(struct ibv_device_attr_ex, raw_packet_caps))
 		add_ethernet_caps(attr);
 	return 0;
@@ -75,23 +92,24 @@ int mana_read_limits(struct mana_context *context)
 	struct ibv_port_attr port = {};
 	int err;
 
-	err = mana_query_device_ex(ibv_context, NULL, &attr, sizeof(*device));
+	err = ibv_cmd_query_device_any(ibv_context, NULL, &attr, sizeof(attr), NULL, NULL);
 	if (err)
 		return err;
-	if (device->vendor_part_id == MANA_DEVICE_ETHERNET ||
-	    device->vendor_part_id == MANA_DEVICE_RNIC)
-		context->kind = device->vendor_part_id;
-
-	/* A port whose netdev is away answers no query, but the device must still open. */
-	if (mana_query_port(ibv_context, 1, &port) || !port.max_msg_sz)
-		port.max_msg_sz = DEFAULT_MESSAGE_BYTES;
+	/*
+	 * RoCE needs GIDs. A port whose netdev is away answers no query, but the device must still
+	 * open: the devices that are for Ethernet alone are also those that report its offloads.
+	 */
+	if (mana_query_port(ibv_context, 1, &port))
+		context->has_rdma = !attr.raw_packet_caps;
+	else
+		context->has_rdma = port.gid_tbl_len;
+	correct_device(context, device);
 
 	context->limits = (struct mana_limits){
 		.requests = device->max_qp_wr,
+		.completions = device->max_cqe,
 		.sges = device->max_sge,
-		.message_bytes = port.max_msg_sz,
-		.reads_out = device->max_qp_init_rd_atom,
-		.reads_in = device->max_qp_rd_atom,
+		.message_bytes = port.max_msg_sz ? port.max_msg_sz : DEFAULT_MESSAGE_BYTES,
 		.ports = device->phys_port_cnt,
 	};
 	return 0;

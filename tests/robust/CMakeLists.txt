@@ -28,8 +28,8 @@ foreach(topic bad_device interleaving misuse network)
 endforeach()
 
 add_library(robust-forgery STATIC forgery/ethernet.c forgery/packet.c forgery/rdma.c
-  "${PROJECT_SOURCE_DIR}/providers/mana/packet.c")
-target_include_directories(robust-forgery PRIVATE "${PROJECT_SOURCE_DIR}/providers")
+  "${PROJECT_SOURCE_DIR}/providers/mana/eth/packet.c")
+target_include_directories(robust-forgery PRIVATE "${PROJECT_SOURCE_DIR}/providers/mana")
 target_link_libraries(robust-forgery PUBLIC robust-support)
 
 robust_program(script)

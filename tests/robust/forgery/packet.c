@@ -2,7 +2,7 @@
 /* The parser is called directly, so that ASan sees the exact end of the frame. */
 #include <netinet/in.h>
 
-#include "mana/packet.h"
+#include "eth/packet.h"
 #include "script.h"
 
 /* The IP length, the IPv4 checksum and the transport's checksum */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A ring of WQEs, and the stores that fill one. It checks no free space. */
+#ifndef MANA_HW_RING_H
+#define MANA_HW_RING_H
+
+#include "hw/gdma.h"
+
+struct gdma_ring {
+	char *base;
+	uint32_t mask;
+	uint32_t position; /* of the next WQE, in bytes; it wraps at 2^32, not at the ring's end */
+};
+
+static inline void gdma_ring_init(struct gdma_ring *ring, void *base, uint32_t bytes)
+{
+	*ring = (struct gdma_ring){ .base = base, .mask = bytes - 1 };
+}
+
+MANA_INLINE __le64 *gdma_ring_at(const struct gdma_ring *ring, uint32_t position)
+{
+	return (__le64 *)(ring->base + (position & ring->mask));
+}
+
+MANA_INLINE void gdma_put_words(__le64 *words, uint64_t first, uint64_t second)
+{
+	words[0] = htole64(first);
+	words[1] = htole64(second);
+}
+
+MANA_INLINE void gdma_put_halves(__le64 *word, uint32_t low, uint32_t high)
+{
+	typedef __le32 __attribute__((may_alias)) half;
+
+	((half *)word)[0] = htole32(low);
+	((half *)word)[1] = htole32(high);
+}
+
+MANA_INLINE void gdma_put_sge(__le64 *words, uint64_t address, uint32_t key, uint32_t bytes)
+{
+	gdma_put_words(words, address, (uint64_t)bytes << 32 | key);
+}
+
+MANA_INLINE uint64_t gdma_wqe_header(enum gdma_oob_code oob, uint32_t sges)
+{
+	return FIELD_PREP(GDMA_WQE_OOB_CODE, oob) | FIELD_PREP(GDMA_WQE_SGE_COUNT, sges);
+}
+
+#endif

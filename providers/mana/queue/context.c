@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A context's lifetime. A garbage collector may close a context before it destroys the objects, and
+ * libibverbs finds the provider through an object's context, so that memory has to stay.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "queue/context.h"
+
+/*
+ * Contexts that were closed before their objects. They are never freed: libibverbs reads one again
+ * after the provider has destroyed its last CQ, and for a completion channel does not ask us.
+ */
+static LIST_HEAD(closed_early);
+static pthread_mutex_t closed_early_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+int mana_destroy_result(struct ibv_context *ibv_context, int err)
+{
+	struct mana_context *context = to_mana_context(ibv_context);
+
+	if (atomic_load(&context->closed) || (err == EIO && atomic_load(&context->device_gone)))
+		return 0;
+	return mana_result(err);
+}
+
+void mana_context_init(struct mana_context *context)
+{
+	context->users = 1;
+	context->page_bytes = sysconf(_SC_PAGESIZE);
+	pthread_mutex_init(&context->mutex, NULL);
+	list_head_init(&context->qps);
+	list_head_init(&context->wqs);
+	mana_id_map_init(&context->keys);
+}
+
+void mana_context_hold(struct ibv_context *context)
+{
+	atomic_fetch_add(&to_mana_context(context)->users, 1);
+}
+
+void mana_context_release(struct ibv_context *ibv_context)
+{
+	struct mana_context *context = to_mana_context(ibv_context);
+
+	if (atomic_fetch_sub(&context->users, 1) != 1)
+		return;
+	mana_id_map_free(&context->keys);
+	if (context->doorbells)
+		munmap(context->doorbells, context->page_bytes);
+}
+
+/* The kernel destroys the context's objects once its files are closed and its page is unmapped. */
+static void leave_the_kernel(struct mana_context *context)
+{
+	struct ibv_context *ibv_context = &context->verbs.context;
+
+	atomic_store(&context->closed, true);
+	/* Plain memory in the page's place, so that a late post or arm rings into nothing */
+	if (mmap(context->doorbells, context->page_bytes, PROT_WRITE,
+		 MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+		mana_log(ibv_context, "the device stays open until its last object is destroyed");
+	close(ibv_context->cmd_fd);
+	close(ibv_context->async_fd);
+	ibv_context->cmd_fd = ibv_context->async_fd = -1;
+}
+
+void mana_context_close(struct mana_context *context)
+{
+	bool has_objects = atomic_load(&context->users) > 1;
+
+	if (has_objects) {
+		leave_the_kernel(context);
+		pthread_mutex_lock(&closed_early_mutex);
+		list_add(&closed_early, &context->closed_link);
+		pthread_mutex_unlock(&closed_early_mutex);
+	}
+	mana_context_release(&context->verbs.context);
+	if (!has_objects) {
+		pthread_mutex_destroy(&context->mutex);
+		verbs_uninit_context(&context->verbs);
+		free(context);
+	}
+}

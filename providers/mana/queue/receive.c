@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "queue/receive.h"
+#include "queue/flush.h"
+#include "queue/sge.h"
+
+MANA_INLINE void ring_doorbell(const struct mana_rq *rq, uint32_t count, uint32_t position)
+{
+	gdma_doorbell_ring(rq->queue.doorbells, GDMA_DOORBELL_RQ,
+			   rq->queue.id + count * rq->count_unit, position);
+}
+
+/* Shows pollers and the adapter the receives before `head`. */
+MANA_INLINE void announce(struct mana_rq *rq, uint32_t head)
+{
+	struct mana_queue *queue = &rq->queue;
+	uint32_t count = head - load_relaxed(&queue->posted);
+
+	if (unlikely(!count))
+		return;
+	store_release(&queue->posted, head);
+	if (likely(mana_queue_mode(queue) == MANA_QUEUE_LIVE))
+		ring_doorbell(rq, count, queue->ring.position);
+	else
+		mana_queue_withhold(queue, count);
+}
+
+MANA_INLINE void stage(struct mana_rq *rq, struct gdma_ring *ring, uint32_t head,
+		       const struct ibv_recv_wr *wr, uint32_t sges)
+{
+	*mana_recv_slot(&rq->queue, head) = (struct mana_recv_slot){
+		.wr_id = wr->wr_id,
+		.position = ring->position,
+		.capacity = min_t(uint64_t, mana_sges_bytes(wr->sg_list, sges), UINT32_MAX),
+	};
+	mana_push_scatter_wqe(ring, 0, 0, wr->sg_list, sges);
+}
+
+static int check(struct mana_queue *queue, const struct ibv_recv_wr *wr, uint32_t head)
+{
+	if (mana_queue_mode(queue) == MANA_QUEUE_CLOSED)
+		return mana_queue_refuse(queue, EINVAL, "receives need at least INIT");
+	if ((uint32_t)wr->num_sge > queue->max_sges)
+		return mana_queue_refuse(queue, EINVAL, "too many SGEs in a receive");
+	return mana_queue_room(queue, head) ? 0 : ENOMEM;
+}
+
+/* Posts any chain, or says why not. It releases the lock. */
+static MANA_OUTLINE int post_rest(struct mana_rq *rq, struct ibv_recv_wr *wr,
+				  struct ibv_recv_wr **bad_wr, uint32_t head)
+{
+	struct mana_queue *queue = &rq->queue;
+	int err = 0;
+
+	for (; wr && !(err = check(queue, wr, head)); wr = wr->next) {
+		if (head - load_relaxed(&queue->posted) == GDMA_DOORBELL_MAX_COUNT &&
+		    rq->count_unit)
+			announce(rq, head);
+		stage(rq, &queue->ring, head++, wr, wr->num_sge);
+	}
+	announce(rq, head);
+	if (!err) {
+		mana_queue_unlock(queue);
+		return 0;
+	}
+	if (bad_wr)
+		*bad_wr = wr;
+	return mana_queue_unlock_refusing(queue, err);
+}
+
+/* Takes requests of one SGE, up to what one doorbell can count, with all in registers. */
+static MANA_OUTLINE int post_chain(struct mana_rq *rq, struct ibv_recv_wr *wr,
+				   struct ibv_recv_wr **bad_wr)
+{
+	struct mana_queue *queue = &rq->queue;
+	uint32_t head = load_relaxed(&queue->posted);
+	uint32_t stop = head + min(mana_queue_room(queue, head), GDMA_DOORBELL_MAX_COUNT);
+	struct gdma_ring ring = queue->ring;
+
+	if (likely(mana_queue_mode(queue) != MANA_QUEUE_CLOSED))
+		for (; wr && likely(head != stop && wr->num_sge == 1); wr = wr->next)
+			stage(rq, &ring, head++, wr, 1);
+	queue->ring.position = ring.position;
+	return post_rest(rq, wr, bad_wr, head);
+}
+
+static MANA_COLD int wait_and_post(struct mana_rq *rq, struct ibv_recv_wr *wr,
+				   struct ibv_recv_wr **bad_wr)
+{
+	mana_lock_wait(&rq->queue.lock);
+	return post_chain(rq, wr, bad_wr);
+}
+
+/*
+ * A lone receive of one SGE on a live queue makes no call. If the queue fails after its mode was
+ * read here, the failing thread sees the lock held, and the poller looks at the queue again.
+ */
+int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct mana_queue *queue = &rq->queue;
+	struct gdma_ring ring;
+	uint32_t head;
+
+	if (!mana_queue_trylock(queue))
+		return wait_and_post(rq, wr, bad_wr);
+	head = load_relaxed(&queue->posted);
+	if (!wr || wr->next ||
+	    unlikely(wr->num_sge != 1 || !mana_queue_room(queue, head) ||
+		     mana_queue_mode(queue) != MANA_QUEUE_LIVE))
+		return post_chain(rq, wr, bad_wr);
+
+	ring = queue->ring;
+	stage(rq, &ring, head, wr, 1);
+	queue->ring.position = ring.position;
+	store_release(&queue->posted, head + 1);
+	ring_doorbell(rq, 1, ring.position);
+	mana_queue_unlock(queue);
+	return 0;
+}
+
+static void ring_withheld(struct mana_rq *rq)
+{
+	struct mana_queue *queue = &rq->queue;
+	uint32_t posted = load_relaxed(&queue->posted);
+
+	while (rq->count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT) {
+		queue->withheld -= GDMA_DOORBELL_MAX_COUNT;
+		ring_doorbell(rq, GDMA_DOORBELL_MAX_COUNT,
+			      mana_recv_slot(queue, posted - queue->withheld)->position);
+	}
+	ring_doorbell(rq, queue->withheld, queue->ring.position);
+	queue->withheld = 0;
+}
+
+void mana_rq_resume(struct mana_rq *rq)
+{
+	struct mana_queue *queue = &rq->queue;
+
+	mana_queue_lock(queue);
+	if (mana_queue_change_mode(queue, MANA_QUEUE_PAUSED, MANA_QUEUE_LIVE) && queue->withheld)
+		ring_withheld(rq);
+	mana_queue_unlock(queue);
+}
+
+void mana_rq_fail_oldest(struct mana_rq *rq, struct ibv_wc *wc, enum ibv_wc_status status,
+			 uint32_t vendor_error)
+{
+	uint32_t index = load_relaxed(&rq->queue.retired);
+
+	mana_complete_recv(wc, rq->queue.qp_num, mana_recv_slot(&rq->queue, index), 0);
+	mana_wc_fail(wc, status, vendor_error);
+	store_release(&rq->queue.retired, index + 1);
+}

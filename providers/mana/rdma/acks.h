@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * How sends complete. An RC send has no CQE of its own: the provider *arms* a PSN, and a CQE tells
+ * when that is acknowledged. Each request that ends at or before it is then done. UC's CQEs are
+ * turned into the same. All of this needs the send CQ's lock.
+ */
+#ifndef MANA_RDMA_ACKS_H
+#define MANA_RDMA_ACKS_H
+
+#include "rdma/cqe.h"
+#include "rdma/qp.h"
+
+/* A slot's note is its WQE's request word, but with the PSN past the request's last. */
+MANA_INLINE uint32_t mana_end_psn(const struct mana_rdma_sq *sq, uint32_t index)
+{
+	return rdma_request_psn(mana_send_slot(&sq->queue, index)->note);
+}
+
+/* Notes that all before `psn` arrived, unless that is old news or more than was posted. */
+MANA_INLINE void mana_acknowledge(struct mana_rdma_sq *sq, uint32_t psn)
+{
+	uint32_t posted = load_acquire(&sq->queue.posted);
+	uint32_t index = sq->acked;
+	uint32_t unused_psn;
+
+	if (unlikely(index == posted))
+		return;
+	unused_psn = mana_end_psn(sq, posted - 1);
+	if (psn == unused_psn) {
+		index = posted;
+	} else if (psn == mana_end_psn(sq, index)) {
+		index++;
+	} else if (likely(psn - sq->acked_psn < unused_psn - sq->acked_psn)) {
+		sq->repeated_acks += psn == sq->acked_psn;
+		while (!is_before(psn, mana_end_psn(sq, index)))
+			index++;
+	} else {
+		return;
+	}
+	sq->acked = index;
+	sq->acked_psn = psn;
+}
+
+MANA_INLINE bool mana_takes_psn_cqes(const struct mana_rdma_sq *sq, const struct mana_cq_ring *ring)
+{
+	return load_acquire(&sq->queue.accepts_from) == ring && sq->psn_doorbell;
+}
+
+MANA_INLINE void mana_read_psn_cqe(struct mana_rdma_sq *sq, const struct gdma_cqe *cqe)
+{
+	if (likely(!(gdma_cqe_word(cqe, RDMA_CQE_ACK) & RDMA_CQE_NOT_AN_ACK)))
+		mana_acknowledge(sq, rdma_psn(gdma_cqe_word(cqe, RDMA_CQE_PSN) + 1));
+}
+
+/*
+ * Asks for a CQE once all before `end_psn` is acknowledged. It announces nothing in memory, so it
+ * needs no fence before it.
+ */
+MANA_INLINE void mana_arm_psn_before(const struct mana_rdma_sq *sq, uint32_t end_psn)
+{
+	gdma_doorbell_store(sq->queue.doorbells, GDMA_DOORBELL_PSN, sq->psn_doorbell,
+			    rdma_psn_number(end_psn - 1));
+}
+
+/* The oldest signaled request that is not acknowledged, or `posted` */
+MANA_INLINE uint32_t mana_next_signaled(const struct mana_rdma_sq *sq, uint32_t posted)
+{
+	uint32_t index = sq->acked;
+
+	while (index != posted &&
+	       !rdma_request_is_signaled(mana_send_slot(&sq->queue, index)->note))
+		index++;
+	return index;
+}
+
+/* For RC: asks for a CQE when the next signaled request ends, or else on any progress. */
+MANA_INLINE void mana_arm_psn(const struct mana_rdma_sq *sq)
+{
+	uint32_t posted = load_acquire(&sq->queue.posted);
+	uint32_t index = mana_next_signaled(sq, posted);
+
+	if (likely(mana_queue_mode(&sq->queue) == MANA_QUEUE_LIVE))
+		mana_arm_psn_before(sq, index == posted ? sq->acked_psn + rdma_psn(1)
+							: mana_end_psn(sq, index));
+}
+
+MANA_INLINE bool mana_has_acked(const struct mana_rdma_sq *sq)
+{
+	return load_relaxed(&sq->queue.retired) != sq->acked;
+}
+
+/* Reports acknowledged requests until `end`, and returns where it stopped. There must be both. */
+MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_wc *wc,
+					   const struct ibv_wc *end)
+{
+	uint32_t index = load_relaxed(&sq->queue.retired);
+	/* Copies, since the compiler must assume that writing a completion changes anything. */
+	const struct mana_send_slot *slots = sq->queue.slots, *slot;
+	uint32_t mask = sq->queue.slot_mask, qp_num = sq->queue.qp_num;
+
+	do {
+		slot = &slots[index++ & mask];
+		if (likely(rdma_request_is_signaled(slot->note))) {
+			mana_complete_send(wc, qp_num, slot);
+			if (++wc == end)
+				break;
+		}
+	} while (index != sq->acked);
+
+	sq->retired_position = slot->end_position;
+	store_relaxed(sq->trailer_left, rdma_trailer_position(slot->end_position));
+	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
+	udma_to_device_barrier();
+	store_relaxed(&sq->retired_psn, rdma_request_psn(slot->note));
+	store_release(&sq->queue.retired, index);
+	return wc;
+}
+
+#endif

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Creates and frees RC and UC QPs. All the rings of one lie in one buffer. */
+#include <stdlib.h>
+
+#include "rdma/members.h"
+#include "rdma/post_send.h"
+#include "rdma/post_wr.h"
+#include "rdma/send.h"
+#include "rdma/states.h"
+
+DECLARE_DRV_CMD(mana_rc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_rc_qp,
+		mana_ib_create_rc_qp_resp);
+DECLARE_DRV_CMD(mana_uc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_uc_qp,
+		mana_ib_create_uc_qp_resp);
+
+/*
+ * max_qp_wr is for the largest WQEs, and the firmware may take more small ones. This limit only
+ * keeps an absurd request from pinning gigabytes before the firmware can refuse it.
+ */
+#define MAX_DEPTH 65536U
+/* What is copied for a program that asked for no inline data, and sends some all the same */
+#define UNASKED_INLINE_BYTES 256
+
+/* The kernel's order */
+enum {
+	RC_SENDS,
+	RC_RESPONSES,
+	RC_READS,
+	RC_RECEIVES,
+	RC_RINGS
+};
+enum {
+	UC_SENDS,
+	UC_RECEIVES,
+	UC_MEMORY_COMMANDS,
+	UC_RINGS
+};
+
+uint64_t mana_rdma_operations(enum ibv_qp_type type)
+{
+	uint64_t flags = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rdma_operations); i++)
+		if (type == IBV_QPT_RC || !rdma_operations[i].is_read)
+			flags |= rdma_operations[i].flag;
+	return flags;
+}
+
+static uint32_t send_ring_bytes(const struct mana_queue *queue)
+{
+	return gdma_ring_bytes(queue->depth, rdma_largest_wqe_bytes(queue->max_sges));
+}
+
+static uint32_t scatter_ring_bytes(const struct mana_queue *queue)
+{
+	return gdma_ring_bytes(queue->depth, gdma_scatter_wqe_bytes(min_t(uint32_t, queue->max_sges,
+									  GDMA_MAX_RECV_SGES)));
+}
+
+static int allocate_rings(struct mana_rdma_qp *qp, unsigned int count, const __u32 *bytes,
+			  __u64 *addresses)
+{
+	struct ibv_pd *pd = qp->base.qp.pd;
+	struct mana_context *context = to_mana_context(pd->context);
+	size_t total = 0;
+	int err;
+
+	for (unsigned int i = 0; i < count; i++) {
+		addresses[i] = total;
+		total += align(bytes[i], context->page_bytes);
+	}
+	err = mana_buf_alloc(&qp->rings, context, NULL, pd, MANA_RESOURCE_QP, total);
+	for (unsigned int i = 0; i < count; i++)
+		addresses[i] += (uintptr_t)qp->rings.address;
+	return err;
+}
+
+static void place_ring(const struct mana_rdma_qp *qp, struct gdma_ring *ring, uint64_t address,
+		       uint32_t bytes)
+{
+	char *rings = qp->rings.address;
+
+	gdma_ring_init(ring, rings + (address - (uintptr_t)rings), bytes);
+}
+
+static void use_trailer(struct mana_rdma_sq *sq, struct rdma_trailer *trailer)
+{
+	rdma_trailer_init(trailer);
+	sq->trailer_left = &trailer->left;
+	sq->trailer_right = &trailer->right;
+}
+
+static int create_rc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
+{
+	struct mana_queue *rq = &qp->rq.base.queue;
+	struct mana_rdma_sq *sq = &qp->sq;
+	uint32_t send_bytes = send_ring_bytes(&sq->queue);
+	struct mana_rc_cmd_resp resp = {};
+	struct mana_rc_cmd cmd = {};
+	int err;
+
+	cmd.queue_size[RC_SENDS] = send_bytes + sizeof(struct rdma_trailer);
+	cmd.queue_size[RC_RESPONSES] = GDMA_PAGE_BYTES;
+	/* Every request may be a READ. */
+	cmd.queue_size[RC_READS] = scatter_ring_bytes(&sq->queue);
+	cmd.queue_size[RC_RECEIVES] = scatter_ring_bytes(rq);
+	err = allocate_rings(qp, RC_RINGS, cmd.queue_size, cmd.queue_buf);
+	if (err)
+		return err;
+	place_ring(qp, &sq->queue.ring, cmd.queue_buf[RC_SENDS], send_bytes);
+	place_ring(qp, &sq->reads, cmd.queue_buf[RC_READS], cmd.queue_size[RC_READS]);
+	place_ring(qp, &rq->ring, cmd.queue_buf[RC_RECEIVES], cmd.queue_size[RC_RECEIVES]);
+	use_trailer(sq, (struct rdma_trailer *)(sq->queue.ring.base + send_bytes));
+
+	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
+				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
+	sq->queue.id = resp.queue_id[RC_SENDS];
+	qp->responder_sq_id = resp.queue_id[RC_RESPONSES];
+	sq->reads_id = resp.queue_id[RC_READS];
+	sq->psn_doorbell = sq->reads_id | GDMA_DOORBELL_ONE_WQE;
+	rq->id = resp.queue_id[RC_RECEIVES];
+	return err;
+}
+
+static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
+{
+	struct mana_queue *sq = &qp->sq.queue, *rq = &qp->rq.base.queue;
+	struct mana_uc_cmd_resp resp = {};
+	struct mana_uc_cmd cmd = {};
+	int err;
+
+	cmd.queue_size[UC_SENDS] = send_ring_bytes(sq);
+	cmd.queue_size[UC_RECEIVES] = scatter_ring_bytes(rq);
+	/* The kernel wants this one, though nothing is ever posted to it. */
+	cmd.queue_size[UC_MEMORY_COMMANDS] = gdma_ring_bytes(sq->depth, RDMA_MEMORY_COMMAND_BYTES);
+	err = allocate_rings(qp, UC_RINGS, cmd.queue_size, cmd.queue_buf);
+	if (err)
+		return err;
+	place_ring(qp, &sq->ring, cmd.queue_buf[UC_SENDS], cmd.queue_size[UC_SENDS]);
+	place_ring(qp, &rq->ring, cmd.queue_buf[UC_RECEIVES], cmd.queue_size[UC_RECEIVES]);
+	use_trailer(&qp->sq, &qp->sq.unread_trailer);
+
+	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
+				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
+	sq->id = resp.queue_id[UC_SENDS];
+	rq->id = resp.queue_id[UC_RECEIVES];
+	/* The request is well formed, so this is how a kernel says that it has no such type. */
+	if (err == EINVAL)
+		return mana_refuse(attr->pd->context, EOPNOTSUPP, "this kernel has no UC QPs");
+	return err;
+}
+
+static int create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
+{
+	int err;
+
+	attr->cap.max_send_sge = qp->sq.queue.max_sges;
+	attr->cap.max_recv_sge = qp->rq.base.queue.max_sges;
+	err = qp->sq.is_reliable ? create_rc(qp, attr) : create_uc(qp, attr);
+	qp->sq.queue.qp_num = qp->rq.base.queue.qp_num = qp->base.qp.verbs.qp.qp_num;
+	return err;
+}
+
+static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_context *context = attr->pd->context;
+	uint32_t depth = max(MAX_DEPTH, to_mana_context(context)->limits.requests);
+	const struct ibv_qp_cap *cap = &attr->cap;
+
+	if (cap->max_send_wr > depth || cap->max_recv_wr > depth)
+		return mana_refuse(context, EINVAL, "a queue holds at most %u requests", depth);
+	if (cap->max_send_sge > RDMA_MAX_SEND_SGES || cap->max_recv_sge > GDMA_MAX_RECV_SGES)
+		return mana_refuse(context, EINVAL, "a send has at most %d SGEs, and a receive %d",
+				   RDMA_MAX_SEND_SGES, GDMA_MAX_RECV_SGES);
+	if (!mana_is_rdma_cq(attr->send_cq) || !mana_is_rdma_cq(attr->recv_cq))
+		return mana_refuse(
+			context, EINVAL,
+			"a CQ made while manadv allocators were set serves raw queues only");
+	return 0;
+}
+
+/* Stock takes requests up to the next power of two. That many are granted if no ring grows by it.
+ */
+static uint32_t grant_depth(uint32_t asked, uint32_t wqe_bytes)
+{
+	return asked ? min_t(uint32_t, roundup_pow_of_two(asked),
+			     gdma_ring_bytes(asked, wqe_bytes) / wqe_bytes)
+		     : 0;
+}
+
+static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp_cap *cap = &qp->base.qp.cap;
+	struct mana_rdma_sq *sq = &qp->sq;
+	struct mana_rdma_rq *rq = &qp->rq;
+
+	cap->max_send_sge = max(cap->max_send_sge, 1U);
+	cap->max_recv_sge = max(cap->max_recv_sge, 1U);
+	cap->max_send_wr = grant_depth(cap->max_send_wr, rdma_largest_wqe_bytes(cap->max_send_sge));
+	cap->max_recv_wr = grant_depth(cap->max_recv_wr, gdma_scatter_wqe_bytes(cap->max_recv_sge));
+	if (mana_queue_init(&sq->queue, attr->pd, cap->max_send_wr, cap->max_send_sge,
+			    sizeof(struct mana_send_slot)) ||
+	    mana_queue_init(&rq->base.queue, attr->pd, cap->max_recv_wr, cap->max_recv_sge,
+			    sizeof(struct mana_recv_slot) + sizeof(*rq->sorted_types)))
+		return ENOMEM;
+
+	rq->sorted_types = (uint8_t *)(mana_recv_slot(&rq->base.queue, UINT32_MAX) + 1);
+	rq->base.count_unit = GDMA_DOORBELL_ONE_WQE;
+	sq->queue.sends = sq->side.sends = true;
+	sq->is_reliable = attr->qp_type == IBV_QPT_RC;
+	sq->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
+	sq->max_bytes = to_mana_context(attr->pd->context)->limits.message_bytes;
+	sq->copy_limit = cap->max_inline_data ? cap->max_inline_data : UNASKED_INLINE_BYTES;
+	/* A QP that fails before it has a path still takes requests, to flush them. */
+	mana_set_path_mtu(sq, IBV_MTU_4096);
+	/* Until it leaves RESET, error CQEs with its ids are an earlier QP's. */
+	qp->failure_counted = true;
+	return 0;
+}
+
+static void free_unjoined(struct mana_rdma_qp *qp)
+{
+	mana_buf_free(&qp->rings);
+	mana_queue_uninit(&qp->sq.queue);
+	mana_queue_uninit(&qp->rq.base.queue);
+	mana_qp_free(&qp->base.qp);
+}
+
+static void free_qp(struct mana_qp *qp)
+{
+	mana_leave_cqs(to_rdma_qp(qp));
+	free_unjoined(to_rdma_qp(qp));
+}
+
+static int post_recv(struct mana_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return mana_rq_post(&to_rdma_qp(qp)->rq.base, wr, bad_wr);
+}
+
+static const struct mana_qp_ops rdma_qp_ops = {
+	.post_send = mana_rdma_post_send,
+	.post_recv = post_recv,
+	.modify = mana_rdma_modify,
+	.destroy = mana_rdma_destroy,
+	.free = free_qp,
+	.offer_batches = mana_rdma_offer_send_batches,
+	.look_for_failure = mana_rdma_look_for_failure,
+	.take_fatal_event = mana_rdma_take_fatal_event,
+	.fail = mana_rdma_fail,
+};
+
+int mana_rdma_qp_create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **created)
+{
+	int err = check_attributes(attr);
+	struct mana_rdma_qp *qp;
+
+	if (err)
+		return err;
+	qp = mana_qp_alloc(sizeof(*qp), &rdma_qp_ops, attr);
+	if (!qp)
+		return ENOMEM;
+	err = init_queues(qp, attr);
+	if (!err && attr->cap.max_inline_data &&
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+		err = mana_pin_bounce(qp);
+	if (!err)
+		err = mana_join_cqs(qp, attr, create_in_kernel);
+	if (err) {
+		/* If even this fails, the pages stay pinned until the context closes. */
+		mana_bounce_free(&qp->sq.bounce);
+		free_unjoined(qp);
+		return err;
+	}
+	*created = &qp->base.qp;
+	return 0;
+}

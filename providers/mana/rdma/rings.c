@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdlib.h>
+
+#include "queue/events.h"
+#include "rdma/rings.h"
+
+/* For the answers to the arms of last_acks.c. Each of its rounds empties the ring. */
+#define SPARE_ENTRIES 4
+/* Hidden CQEs take little memory, and every ring costs each empty poll a look. */
+#define HIDDEN_GROWTH 3
+
+static struct mana_room sum(struct mana_room a, struct mana_room b)
+{
+	return (struct mana_room){ a.visible + b.visible, a.asked + b.asked, a.hidden + b.hidden };
+}
+
+static uint64_t entries_needed(uint64_t visible, uint64_t hidden, uint32_t completions)
+{
+	return min_t(uint64_t, visible, completions) + hidden + SPARE_ENTRIES;
+}
+
+static bool holds(const struct mana_cq_ring *ring, struct mana_room room)
+{
+	return entries_needed(room.visible, room.hidden, ring->cq->verbs.cq.cqe) <=
+	       ring->hw.entries;
+}
+
+static bool is_unused(struct mana_cq_ring *ring)
+{
+	return !to_rdma_ring(ring)->booked.hidden;
+}
+
+static void set_booked(struct mana_rdma_ring *ring, struct mana_room room)
+{
+	ring->booked = room;
+	store_relaxed(&ring->overbooked, entries_needed(room.visible, room.hidden, UINT32_MAX) >
+						 ring->base.hw.entries);
+}
+
+static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
+{
+	room = sum(to_rdma_ring(ring)->booked, room);
+	if (!holds(ring, room))
+		return false;
+	set_booked(to_rdma_ring(ring), room);
+	return true;
+}
+
+/* Enough for the rest of the program's `cqe`; once that is booked, for as much again. */
+static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_room room)
+{
+	struct ibv_cq *ibv_cq = &cq->base.verbs.cq;
+	uint32_t completions = ibv_cq->cqe;
+	struct mana_room booked = {};
+	struct mana_cq_ring *ring;
+	uint64_t visible;
+
+	mana_for_each_ring(&cq->base, ring) booked = sum(booked, to_rdma_ring(ring)->booked);
+	visible = booked.visible + room.visible <= completions ? completions - booked.visible
+							       : max(booked.visible, room.visible);
+	if (!room.visible && !booked.visible)
+		visible = 0;
+	return (struct mana_ring_order){
+		.entries = mana_cq_entries_for(entries_needed(
+			visible, room.hidden + HIDDEN_GROWTH * booked.hidden, completions)),
+		.needed =
+			mana_cq_entries_for(entries_needed(room.visible, room.hidden, completions)),
+		.for_rdma = true,
+		.channel = ibv_cq->channel,
+		.vector = cq->vector,
+	};
+}
+
+static void free_ring(struct mana_cq_ring *ring)
+{
+	mana_buf_free(&ring->buf);
+	free(to_rdma_ring(ring));
+}
+
+/* If the kernel will not let go, the pages stay pinned until the context closes. */
+static void drop_unlinked(struct mana_cq_ring *ring)
+{
+	mana_cq_ring_destroy(ring);
+	free_ring(ring);
+}
+
+/* Where the firmware makes no ring that is large enough, the side gets its largest to itself. */
+static struct mana_cq_ring *make_do(struct mana_cq_ring *fresh)
+{
+	struct mana_cq_ring *ring;
+
+	mana_for_each_ring(fresh->cq, ring)
+	{
+		if (is_unused(ring) && ring->hw.entries >= fresh->hw.entries) {
+			drop_unlinked(fresh);
+			return ring;
+		}
+	}
+	return fresh;
+}
+
+int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **booked)
+{
+	struct mana_ring_order order;
+	struct mana_rdma_ring *fresh;
+	struct mana_cq_ring *ring;
+	int err;
+
+	mana_for_each_ring(&cq->base, ring)
+	{
+		if (try_book(ring, room)) {
+			*booked = ring;
+			return 0;
+		}
+	}
+	fresh = mana_alloc_object(sizeof(*fresh));
+	if (!fresh)
+		return ENOMEM;
+	order = order_for(cq, room);
+	err = mana_cq_ring_create(&cq->base, &fresh->base, &order);
+	if (err) {
+		free(fresh);
+		return err;
+	}
+	*booked = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
+	set_booked(to_rdma_ring(*booked), room);
+	return 0;
+}
+
+void mana_rings_unbook(struct mana_cq_ring *base, struct mana_room room)
+{
+	struct mana_rdma_ring *ring = to_rdma_ring(base);
+	struct mana_room booked = ring->booked;
+
+	set_booked(ring,
+		   (struct mana_room){ booked.visible - room.visible, booked.asked - room.asked,
+				       booked.hidden - room.hidden });
+	if (!ring->linked && is_unused(base))
+		drop_unlinked(base);
+}
+
+int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
+			 struct mana_cq_ring **first_ring, struct mana_room second,
+			 struct mana_cq_ring **second_ring)
+{
+	int err = mana_rings_book(cq, sum(first, second), first_ring);
+
+	*second_ring = *first_ring;
+	if (err || holds(*first_ring, sum(first, second)))
+		return err;
+	set_booked(to_rdma_ring(*first_ring), first);
+	err = mana_rings_book(cq, second, second_ring);
+	if (err)
+		mana_rings_unbook(*first_ring, first);
+	return err;
+}
+
+/*
+ * A first ring that proves too small for the first QP is given up, so that it pins nothing. An
+ * empty poll in another thread may be reading it, so its addresses stay until the CQ goes.
+ */
+static bool give_up_first(struct mana_rdma_cq *cq, struct mana_cq_ring *first)
+{
+	if (cq->has_served || !is_unused(first) || first->buf.direct.alloc ||
+	    atomic_load(&cq->base.shown_to_program))
+		return false;
+	mana_lock(&cq->base.lock);
+	mana_cq_detach_ring(first, false);
+	mana_unlock(&cq->base.lock);
+	if (!mana_cq_ring_destroy(first)) {
+		mana_buf_discard(&first->buf);
+		cq->outgrown = to_rdma_ring(first);
+		return true;
+	}
+	mana_lock(&cq->base.lock);
+	mana_cq_attach_ring(first, first->hw.id);
+	mana_unlock(&cq->base.lock);
+	return false;
+}
+
+static void link_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
+{
+	_Atomic(struct mana_cq_ring *) *link = &cq->base.rings;
+	bool replaces = give_up_first(cq, load_relaxed(link));
+
+	mana_lock(&cq->base.lock);
+	if (replaces) {
+		cq->base.verbs.cq.handle = ring->handle;
+		store_release(&cq->polled_ring, ring);
+	} else {
+		while (load_relaxed(link))
+			link = &load_relaxed(link)->next;
+		atomic_fetch_or(&cq->base.attention, MANA_CQ_SEVERAL_RINGS);
+	}
+	mana_cq_link_ring(ring, link);
+	mana_unlock(&cq->base.lock);
+	to_rdma_ring(ring)->linked = true;
+}
+
+void mana_rings_confirm(struct mana_cq_ring *ring)
+{
+	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
+
+	if (!to_rdma_ring(ring)->linked)
+		link_ring(cq, ring);
+	cq->has_served = true;
+	if (!holds(ring, to_rdma_ring(ring)->booked))
+		mana_log(
+			cq->base.verbs.cq.context,
+			"a QP can fill the adapter's largest CQ ring, of %u entries: if it then fails, the CQ overruns",
+			ring->hw.entries);
+}
+
+/* Later QPs get their room when they come. Those that are there cannot move to another ring. */
+int mana_rings_resize(struct mana_cq *cq, uint32_t completions)
+{
+	struct ibv_cq *ibv_cq = &cq->verbs.cq;
+	struct mana_cq_ring *ring;
+	int err = 0;
+
+	pthread_mutex_lock(&to_rdma_cq(cq)->mutex);
+	mana_for_each_ring(cq, ring)
+	{
+		struct mana_room booked = to_rdma_ring(ring)->booked;
+		uint64_t needed = entries_needed(booked.asked, booked.hidden, completions);
+
+		if (needed > ring->hw.entries &&
+		    needed > entries_needed(booked.asked, booked.hidden, ibv_cq->cqe))
+			err = EOPNOTSUPP;
+	}
+	if (!err)
+		ibv_cq->cqe = max_t(uint32_t, ibv_cq->cqe, completions);
+	pthread_mutex_unlock(&to_rdma_cq(cq)->mutex);
+	if (err)
+		return mana_refuse(
+			ibv_cq->context, err,
+			"the CQ's QPs are deeper than it, and their ring cannot grow: resize before creating them");
+	return 0;
+}
+
+int mana_rings_destroy_further(struct mana_cq *base)
+{
+	struct mana_rdma_cq *cq = to_rdma_cq(base);
+	struct mana_cq_ring *first, *ring;
+	int err = 0;
+
+	pthread_mutex_lock(&cq->mutex);
+	first = load_relaxed(&base->rings);
+	/* The kernel checks this too, but not once the device is gone. */
+	if (cq->members)
+		err = mana_refuse(base->verbs.cq.context, EBUSY, "a QP still uses the CQ");
+	while (!err && (ring = load_relaxed(&first->next))) {
+		err = mana_cq_ring_destroy(ring);
+		if (!err) {
+			store_relaxed(&cq->polled_ring, first);
+			store_relaxed(&first->next, load_relaxed(&ring->next));
+			free_ring(ring);
+		}
+	}
+	pthread_mutex_unlock(&cq->mutex);
+	return err;
+}
+
+void mana_rings_free_outgrown(struct mana_rdma_cq *cq)
+{
+	if (cq->outgrown)
+		free_ring(&cq->outgrown->base);
+}

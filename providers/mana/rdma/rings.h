@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Room in a CQ. The adapter never waits for the poller, writes CQEs that give no completion, and
+ * ties a queue to one ring, which cannot grow. So each side of a new QP *books* the most CQEs that
+ * it can have unread, in a ring that has the room, and the CQ gets another ring when none has.
+ */
+#ifndef MANA_RDMA_RINGS_H
+#define MANA_RDMA_RINGS_H
+
+#include "rdma/cq.h"
+
+/* These need the CQ's mutex. */
+
+/* The ring may be new. It then serves the CQ only once the booking is confirmed. */
+int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **ring);
+/* Both in one ring, unless the firmware makes none so large */
+int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
+			 struct mana_cq_ring **first_ring, struct mana_room second,
+			 struct mana_cq_ring **second_ring);
+void mana_rings_confirm(struct mana_cq_ring *ring);
+void mana_rings_unbook(struct mana_cq_ring *ring, struct mana_room room);
+
+/* These are the CQ's own operations. */
+
+int mana_rings_resize(struct mana_cq *cq, uint32_t completions);
+int mana_rings_destroy_further(struct mana_cq *cq);
+void mana_rings_free_outgrown(struct mana_rdma_cq *cq);
+
+#endif

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "rdma/states.h"
+#include "rdma/acks.h"
+#include "rdma/failure.h"
+#include "rdma/last_acks.h"
+#include "rdma/members.h"
+#include "rdma/send.h"
+#include "rdma/sort.h"
+#include "rdma/watch.h"
+
+static struct mana_lock *cq_lock(struct mana_side *side)
+{
+	return &mana_side_cq(side)->base.lock;
+}
+
+/*
+ * No doorbell may follow the kernel's call that stops a QP, and no lock is held across that call.
+ * Returns the index past the last send that the adapter has.
+ */
+static uint32_t pause_doorbells(struct mana_rdma_qp *qp)
+{
+	uint32_t announced = mana_queue_pause(&qp->sq.queue);
+
+	mana_queue_pause(&qp->rq.base.queue);
+	/* A poller may be arming a PSN. */
+	mana_await_holder(cq_lock(&qp->sq.side));
+	return announced;
+}
+
+/* For when the kernel has refused. It arms, in case a poller had to leave that out. */
+static void resume_doorbells(struct mana_rdma_qp *qp)
+{
+	struct mana_rdma_sq *sq = &qp->sq;
+
+	mana_rq_resume(&qp->rq.base);
+	mana_queue_lock(&sq->queue);
+	if (mana_queue_mode(&sq->queue) == MANA_QUEUE_PAUSED && sq->queue.withheld) {
+		sq->queue.withheld = 0;
+		mana_announce_sends(sq, true);
+	}
+	mana_queue_change_mode(&sq->queue, MANA_QUEUE_PAUSED, MANA_QUEUE_LIVE);
+	mana_queue_unlock(&sq->queue);
+
+	mana_lock(cq_lock(&sq->side));
+	if (sq->is_reliable)
+		mana_arm_psn(sq);
+	mana_unlock(cq_lock(&sq->side));
+}
+
+static void sort_rings(struct mana_rdma_qp *qp)
+{
+	mana_lock_and_sort_ring(qp->sq.queue.cq_ring);
+	mana_lock_and_sort_ring(qp->rq.base.queue.cq_ring);
+}
+
+static int stop_adapter(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	uint32_t announced = pause_doorbells(qp);
+	int err;
+
+	/* This also makes room for what the adapter may write when it stops. */
+	sort_rings(qp);
+	if (qp->sq.is_reliable)
+		mana_collect_last_acks(qp, announced);
+	err = mana_destroy_result(qp->base.qp.pd->context, mana_modify_in_kernel(qp, attr, mask));
+	if (err)
+		resume_doorbells(qp);
+	else
+		qp->adapter_stopped = true;
+	return err;
+}
+
+static int enter_error(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	int err = qp->adapter_stopped ? 0 : stop_adapter(qp, attr, mask);
+
+	if (!err)
+		mana_fail_queues(qp);
+	return err;
+}
+
+static void rewind_side(struct mana_side *side)
+{
+	struct mana_queue *queue = mana_side_queue(side);
+
+	mana_queue_lock(queue);
+	mana_lock(cq_lock(side));
+	mana_withdraw_side(side);
+	mana_queue_rewind(queue);
+	if (side->sends)
+		mana_rewind_sends(&mana_side_qp(side)->sq);
+	else
+		mana_side_qp(side)->rq.sorted = 0;
+	mana_unlock(cq_lock(side));
+	mana_queue_unlock(queue);
+}
+
+static int reset(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	int err;
+
+	pause_doorbells(qp);
+	err = mana_modify_in_kernel(qp, attr, mask);
+	if (err) {
+		resume_doorbells(qp);
+		return err;
+	}
+	/* From here on no poller fails the QP, once those at work have finished. */
+	atomic_store(&qp->base.qp.state, IBV_QPS_RESET);
+	mana_await_holder(cq_lock(&qp->rq.side));
+	rewind_side(&qp->sq.side);
+	rewind_side(&qp->rq.side);
+	atomic_store(&qp->base.qp.failed, false);
+	qp->adapter_stopped = false;
+	return 0;
+}
+
+/*
+ * The rings may still hold CQEs from before a RESET, or of a destroyed QP that had the same ids.
+ * While the QP is in RESET they are dropped, so they must be read now.
+ */
+static void start_receiving(struct mana_rdma_qp *qp)
+{
+	sort_rings(qp);
+	atomic_store(&qp->failure_counted, false);
+	mana_queue_open(&qp->rq.base.queue, MANA_QUEUE_LIVE);
+}
+
+static void start_sending(struct mana_rdma_qp *qp, uint32_t psn)
+{
+	struct mana_rdma_sq *sq = &qp->sq;
+
+	mana_queue_lock(&sq->queue);
+	if (mana_queue_mode(&sq->queue) == MANA_QUEUE_CLOSED) {
+		mana_set_path_mtu(sq, qp->base.qp.attributes.path_mtu);
+		sq->psn = sq->acked_psn = psn;
+		store_relaxed(&sq->retired_psn, psn);
+		mana_queue_open(&sq->queue, MANA_QUEUE_LIVE);
+		if (sq->is_reliable)
+			mana_arm_psn_before(sq, psn + rdma_psn(1));
+	}
+	mana_queue_unlock(&sq->queue);
+}
+
+int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
+		     enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(base);
+	int err;
+
+	if (to == IBV_QPS_RESET)
+		return reset(qp, attr, mask);
+	if (to == IBV_QPS_ERR)
+		return enter_error(qp, attr, mask);
+
+	err = mana_modify_in_kernel(qp, attr, mask);
+	if (!err && from == IBV_QPS_RESET)
+		start_receiving(qp);
+	if (!err && from == IBV_QPS_RTR)
+		start_sending(qp, rdma_psn(attr->sq_psn));
+	return err;
+}
+
+/*
+ * From the kernel's answer on, the handle and ids may be another QP's. The control mutex cannot
+ * cover that call, which waits for the thread that reads asynchronous events. Nor does this wait
+ * for posters: the program may have left a batch open for good.
+ */
+static int destroy_in_kernel(struct mana_rdma_qp *qp)
+{
+	struct mana_qp *base = &qp->base.qp;
+	bool was_stopped;
+	int err;
+
+	pthread_mutex_lock(&base->control);
+	was_stopped = qp->adapter_stopped;
+	qp->adapter_stopped = true;
+	mana_queue_change_mode(&qp->sq.queue, MANA_QUEUE_LIVE, MANA_QUEUE_PAUSED);
+	mana_await_holder(cq_lock(&qp->sq.side));
+	pthread_mutex_unlock(&base->control);
+
+	err = mana_qp_destroy_in_kernel(base);
+	if (err) {
+		pthread_mutex_lock(&base->control);
+		qp->adapter_stopped = was_stopped;
+		resume_doorbells(qp);
+		pthread_mutex_unlock(&base->control);
+	}
+	return err;
+}
+
+/* The adapter may read the bounce buffer until the QP is gone, so that comes second. */
+int mana_rdma_destroy(struct mana_qp *base)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(base);
+	int err = destroy_in_kernel(qp);
+
+	if (err)
+		return err;
+	err = mana_bounce_free(&qp->sq.bounce);
+	if (err)
+		mana_rdma_fail(base);
+	return err;
+}
+
+void mana_rdma_look_for_failure(struct mana_qp *base)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(base);
+
+	mana_screen_ring(qp->sq.queue.cq_ring);
+	mana_screen_ring(qp->rq.base.queue.cq_ring);
+}
+
+void mana_rdma_fail(struct mana_qp *base)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(base);
+
+	mana_lock(cq_lock(&qp->sq.side));
+	mana_fail_qp(qp, mana_side_cq(&qp->sq.side));
+	mana_unlock(cq_lock(&qp->sq.side));
+}
+
+/*
+ * A QP_FATAL does not say which connection it is about, and may be read after a RESET. One whose
+ * failure was also reported in a CQE has been dealt with, and must not fail the next connection.
+ */
+void mana_rdma_take_fatal_event(struct mana_qp *base)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(base);
+	unsigned int awaited;
+
+	mana_rdma_look_for_failure(base);
+	awaited = atomic_load(&qp->awaited_fatal_events);
+	while (awaited &&
+	       !atomic_compare_exchange_weak(&qp->awaited_fatal_events, &awaited, awaited - 1))
+		;
+	if (!awaited)
+		mana_rdma_fail(base);
+	mana_tell_kernel_of_a_failure(mana_side_cq(&qp->sq.side));
+	mana_tell_kernel_of_a_failure(mana_side_cq(&qp->rq.side));
+}
