@@ -13,10 +13,17 @@
 #include "reference/world.h"
 
 #define ACTIONS_PER_EPISODE 2500
-/* Of processor time, hundreds of times what one needs: SIGPROF ends an endless loop. */
+#define MOST_LINKS 6
+/* A crowd takes fewer actions, and more of them are taken by all its QPs at once. */
+#define MOST_LINKS_OF_A_CROWD 250
+#define DEEPEST_QUEUE_OF_A_CROWD 4
+#define DEPTH_FOR_UNSIGNALED_SENDS 8
+#define ACTIONS_PER_CROWD 200
+#define CROWD_FACTOR 8
+/* Of processor time, many times what one needs: SIGPROF ends an endless loop. */
 #define SECONDS_PER_EPISODE 20
 
-static uint64_t first_seed, episodes;
+static uint64_t first_seed, episodes, actions_taken;
 
 static void send_well(struct world *world)
 {
@@ -97,20 +104,122 @@ static void have_the_kernel_refuse(struct world *world)
 		assert_int_equal(try_move_to_state(&end->endpoint, IBV_QPS_RESET), ENOSR);
 }
 
+static void poll_one_cq_alone(struct world *world)
+{
+	poll_alone(world, any_cq(world));
+}
+
+static void empty_a_cq(struct world *world)
+{
+	poll_until_short(world, any_cq(world));
+}
+
+static void query_a_qp(struct world *world)
+{
+	check_query(world, any_end(world));
+}
+
+static void resize_a_cq(struct world *world)
+{
+	resize_randomly(world, any_cq(world));
+}
+
+static void send_from_every_qp(struct world *world)
+{
+	for (unsigned int number = 0; number < count_ends(world); number++) {
+		struct end *end = end_at(world, number);
+
+		if (world->options.sizing != CQS_SMALL)
+			post_some_receives(world, end->peer);
+		post_some_sends(world, end, FLAWLESS);
+		standin_step();
+	}
+}
+
+/* By modifies, by flawed requests, or by both. */
+static void fail_most_qps(struct world *world)
+{
+	uint32_t modifies_in_two = below(world, 3);
+
+	for (unsigned int number = 0; number < count_ends(world); number++) {
+		if (one_in(world, 8))
+			continue;
+		if (below(world, 2) < modifies_in_two)
+			force_error(end_at(world, number));
+		else
+			post_some_sends(world, end_at(world, number), FLAW_FAILS);
+		standin_step();
+	}
+}
+
+static void fill_and_drain_every_cq(struct world *world)
+{
+	send_from_every_qp(world);
+	send_from_every_qp(world);
+	if (world->options.sizing != CQS_SMALL)
+		fail_most_qps(world);
+	finish_requests(world);
+}
+
+static void mend_every_link(struct world *world)
+{
+	for (unsigned int i = 0; i < world->options.links; i++)
+		if (world->links[i].disturbances)
+			reconnect(world, &world->links[i], one_in(world, 3), IBV_QPS_RTS);
+}
+
+enum action_trait {
+	OPTIONAL = 1 << 0,  /* some faults show only when another action stays away for long */
+	FILLS_CQS = 1 << 1, /* with receives or flushes, for which a small CQ has no room */
+	RESIZES = 1 << 2,
+	BY_ALL = 1 << 3,
+};
+
 static const struct action {
 	void (*take)(struct world *world);
 	uint32_t weight;
-	bool optional; /* some faults show only when another action stays away for long */
+	unsigned int traits;
 } actions[] = {
-	{ send_well, 200, false },     { receive, 120, false },
-	{ poll_a_cq, 250, false },     { run_the_device, 120, false },
-	{ mend_a_link, 15, false },    { send_in_vain, 20, true },
-	{ send_badly, 8, true },       { arm_a_cq, 80, true },
-	{ sleep_on_a_cq, 40, true },   { read_fatal_events, 20, true },
-	{ fail_a_qp, 4, true },	       { reset_a_qp, 2, true },
-	{ reconnect_a_link, 6, true }, { have_the_kernel_refuse, 4, true },
-	{ finish_requests, 2, true },
+	{ send_well, 200, 0 },
+	{ receive, 120, FILLS_CQS },
+	{ poll_a_cq, 250, 0 },
+	{ run_the_device, 120, 0 },
+	{ mend_a_link, 15, 0 },
+	{ send_in_vain, 20, OPTIONAL },
+	{ send_badly, 8, OPTIONAL | FILLS_CQS },
+	{ arm_a_cq, 80, OPTIONAL },
+	{ sleep_on_a_cq, 40, OPTIONAL },
+	{ read_fatal_events, 20, OPTIONAL },
+	{ fail_a_qp, 4, OPTIONAL | FILLS_CQS },
+	{ reset_a_qp, 2, OPTIONAL | FILLS_CQS },
+	{ reconnect_a_link, 6, OPTIONAL },
+	{ have_the_kernel_refuse, 4, OPTIONAL },
+	{ finish_requests, 2, OPTIONAL },
+	{ poll_one_cq_alone, 10, OPTIONAL },
+	{ empty_a_cq, 10, OPTIONAL },
+	{ query_a_qp, 20, OPTIONAL },
+	{ resize_a_cq, 10, OPTIONAL | RESIZES },
+	{ send_from_every_qp, 3, BY_ALL },
+	{ fail_most_qps, 1, OPTIONAL | FILLS_CQS | BY_ALL },
+	{ mend_every_link, 1, BY_ALL },
 };
+
+static bool is_crowd(const struct world *world)
+{
+	return world->options.links > MOST_LINKS;
+}
+
+static uint32_t choose_weight(struct world *world, const struct action *action)
+{
+	enum cq_sizing sizing = world->options.sizing;
+	uint32_t factor = (action->traits & BY_ALL) && is_crowd(world) ? CROWD_FACTOR : 1;
+
+	if (((action->traits & FILLS_CQS) && sizing == CQS_SMALL) ||
+	    ((action->traits & RESIZES) && sizing != CQS_RESIZED) ||
+	    ((action->traits & OPTIONAL) && one_in(world, 3)))
+		return 0;
+	return factor * action->weight << below(world, 3);
+}
 
 static void choose_machine(uint64_t *seed)
 {
@@ -137,13 +246,46 @@ static void choose_machine(uint64_t *seed)
 	standin_tolerate("memory-key");
 }
 
+static struct world_options choose_few(uint64_t *seed)
+{
+	struct world_options options = { .links = 1 + random_below(seed, MOST_LINKS) };
+
+	options.cqs_per_adapter = 1 + random_below(seed, MAX_CQS_PER_ADAPTER);
+	options.depth = MAX_DEPTH >> random_below(seed, 6);
+	options.sizing = random_below(seed, 2) ? CQS_EXACT : CQS_RESIZED;
+	if (!random_below(seed, 8))
+		options.sizing = CQS_SMALL;
+	return options;
+}
+
+/* Shaped so that the CQEs which give no completion are many beside those which do. */
+static struct world_options choose_crowd(uint64_t *seed)
+{
+	struct world_options options = { .sizing = random_below(seed, CQS_SMALL + 1) };
+
+	options.links = MOST_LINKS_OF_A_CROWD - random_below(seed, MOST_LINKS_OF_A_CROWD * 3 / 4);
+	if (options.sizing == CQS_SMALL) {
+		options.cqs_per_adapter = 1;
+		options.depth = DEPTH_FOR_UNSIGNALED_SENDS;
+	} else {
+		options.cq_for_each_direction = random_below(seed, 4);
+		options.cqs_per_adapter = 1 + options.cq_for_each_direction;
+		options.depth = DEEPEST_QUEUE_OF_A_CROWD >> random_below(seed, 3);
+	}
+	return options;
+}
+
 static struct world *choose_world(uint64_t *seed)
 {
-	struct world_options options = { 0 };
+	static const char *const sizings[] = {
+		[CQS_EXACT] = "exact",
+		[CQS_RESIZED] = "resized",
+		[CQS_SMALL] = "small",
+	};
+	struct world_options options =
+		random_below(seed, 6) ? choose_few(seed) : choose_crowd(seed);
 
-	options.links = 1 + random_below(seed, MAX_LINKS);
-	options.cqs_per_adapter = 1 + random_below(seed, MAX_CQS_PER_ADAPTER);
-	options.depth = 1 + random_below(seed, random_below(seed, 2) ? 8 : MAX_DEPTH);
+	print_message("  %u QPs, with %s CQs\n", 2 * options.links, sizings[options.sizing]);
 	options.lossy = !random_below(seed, 6);
 	if (options.lossy)
 		set("loss", "1");
@@ -162,18 +304,21 @@ static uint64_t run_episode(uint64_t seed)
 	choose_machine(&seed);
 	world = choose_world(&seed);
 	for (size_t i = 0; i < COUNT_OF(actions); i++) {
-		if (!actions[i].optional || !one_in(world, 3))
-			total += actions[i].weight << below(world, 3);
+		total += choose_weight(world, &actions[i]);
 		bounds[i] = total;
 	}
 
-	for (unsigned int taken = 0; taken < ACTIONS_PER_EPISODE; taken++) {
+	/* Random polls would keep the CQs of a crowd from ever being full. */
+	if (is_crowd(world) && !one_in(world, 4))
+		fill_and_drain_every_cq(world);
+	for (int left = is_crowd(world) ? ACTIONS_PER_CROWD : ACTIONS_PER_EPISODE; left; left--) {
 		uint32_t draw = below(world, total);
 		size_t i = 0;
 
 		while (draw >= bounds[i])
 			i++;
 		actions[i].take(world);
+		actions_taken++;
 	}
 	finish_requests(world);
 	return world->completions;
@@ -188,8 +333,8 @@ static void every_accepted_request_completes_once_in_order_and_truthfully(void *
 		check_machine(state);
 		set_up_machine(state);
 	}
-	print_message("%" PRIu64 " actions gave %" PRIu64 " completions.\n",
-		      episodes * ACTIONS_PER_EPISODE, completions);
+	print_message("%" PRIu64 " actions gave %" PRIu64 " completions.\n", actions_taken,
+		      completions);
 	assert_int_not_equal(completions, 0);
 }
 

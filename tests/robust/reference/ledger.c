@@ -15,13 +15,14 @@ void ledger_forget(struct end *end)
 {
 	end->sends.posted = end->sends.completed = 0;
 	end->receives.posted = end->receives.completed = 0;
-	end->sends.failed = end->receives.failed = false;
+	end->sends.promised = end->sends.signaled_sends = 0;
+	end->sends.failed = end->receives.failed = end->failed_unannounced = false;
 	end->inbox.sent = end->inbox.received = end->inbox.confirmed = 0;
 }
 
 static void add(struct ledger *ledger, const struct entry *entry)
 {
-	assert_true(ledger->posted - ledger->completed < LEDGER_SLOTS);
+	assert_true(ledger->posted - ledger->completed < ledger->slot_count);
 	ledger->entries[ledger->posted++ % LEDGER_SLOTS] = *entry;
 }
 
@@ -36,6 +37,7 @@ void ledger_add_send(struct end *end, struct entry entry)
 		entry.message = ++inbox->sent;
 	}
 	add(&end->sends, &entry);
+	end->sends.signaled_sends += entry.signaled;
 }
 
 void ledger_add_receive(struct end *end, struct entry entry)
@@ -52,13 +54,40 @@ uint64_t ledger_least_held(const struct ledger *ledger)
 	return ledger->posted - index;
 }
 
-bool is_in_error(const struct end *end)
+enum ibv_qp_state reported_state(const struct end *end)
 {
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
 	assert_int_equal(ibv_query_qp(end->endpoint.qp, &attr, IBV_QP_STATE, &init), 0);
-	return attr.qp_state == IBV_QPS_ERR;
+	return attr.qp_state;
+}
+
+void ledger_note_disconnect(struct end *end, bool second_arms_count)
+{
+	struct standin_progress progress = standin_qp_progress(end->endpoint.qp);
+	struct ledger *ledger = &end->sends;
+	uint64_t past_last_signaled = ledger->completed;
+	bool signaled_send_waits = false;
+
+	if (progress.stopped)
+		return;
+	for (uint64_t index = ledger->completed; index != ledger->posted; index++) {
+		if (!ledger->entries[index % LEDGER_SLOTS].signaled)
+			continue;
+		if (index < progress.finished_sends)
+			past_last_signaled = index + 1;
+		else
+			signaled_send_waits = true;
+	}
+	/*
+	 * The device tells nothing of an unsignaled UC send. Nor can it be asked about an RC one
+	 * while an arm for a later send stands, and cannot be replaced.
+	 */
+	if (!is_rc(end) || (signaled_send_waits && !second_arms_count))
+		ledger->promised = past_last_signaled;
+	else
+		ledger->promised = progress.finished_sends;
 }
 
 static bool is_send(enum ibv_wr_opcode opcode)
@@ -72,7 +101,10 @@ static void check_failure(const struct end *end, struct ledger *ledger, const st
 	const struct link *link = end->link;
 
 	check_rule(link->disturbances, wc, "nothing fails without a cause");
-	check_rule(is_in_error(end), wc, "an error leaves its QP in ERR");
+	check_rule(is_stopped(end) && reported_state(end) == IBV_QPS_ERR, wc,
+		   "an error leaves its QP in ERR");
+	check_rule(ledger->completed >= ledger->promised, wc,
+		   "what was acknowledged before a modify to ERR succeeds");
 	if (ledger->failed || entry->posted_in_error)
 		check_rule(wc->status == IBV_WC_WR_FLUSH_ERR, wc, "all after an error is flushed");
 	else if (ledger == &end->sends && link->disturbances == 1 && link->culprit == end)
@@ -96,6 +128,8 @@ static void send_succeeded(struct end *end, const struct ibv_wc *wc)
 	struct end *peer = end->peer;
 
 	check_success(&end->sends, entry, wc);
+	check_rule(end->sends.completed <= standin_qp_progress(end->endpoint.qp).finished_sends, wc,
+		   "only a send that the device has finished succeeds");
 	if (!is_send(entry->opcode) && (is_rc(end) || !end->link->disturbances))
 		check_rule(!memcmp(landed, entry->source, entry->length), wc,
 			   "the bytes are right");
@@ -119,6 +153,7 @@ static void complete_send(struct end *end, const struct ibv_wc *wc)
 			break;
 		check_rule(!entry->signaled, wc, "sends complete in order, and none is left out");
 	}
+	ledger->signaled_sends -= entry->signaled;
 	if (wc->status) {
 		check_failure(end, ledger, entry, wc);
 		ledger->completed++;
@@ -153,6 +188,28 @@ static void check_message(const struct entry *message, const uint8_t *landed,
 			   "the bytes are right");
 }
 
+/* Only the message that a receive was taking can give it an error of its own. */
+static void check_receive_status(const struct end *end, const struct ibv_wc *wc)
+{
+	const struct inbox *inbox = &end->inbox;
+	const struct link *link = end->link;
+	enum ibv_wc_status doom = inbox->received < inbox->sent
+					  ? inbox->messages[inbox->received % MESSAGE_SLOTS].doom
+					  : IBV_WC_SUCCESS;
+	bool too_short = doom == IBV_WC_REM_INV_REQ_ERR;
+
+	if (wc->status == IBV_WC_WR_FLUSH_ERR)
+		check_rule(!too_short || end->receives.failed || link->disturbances != 1 ||
+				   link->culprit != end->peer,
+			   wc, "a receive that is too short takes its own error");
+	else if (too_short)
+		check_rule(wc->status == IBV_WC_LOC_LEN_ERR, wc,
+			   "a short receive is a length error");
+	else
+		check_rule(doom == IBV_WC_REM_ACCESS_ERR && wc->status == IBV_WC_LOC_ACCESS_ERR, wc,
+			   "a receive that no message took is flushed");
+}
+
 static void complete_receive(struct end *end, const struct ibv_wc *wc)
 {
 	struct ledger *ledger = &end->receives;
@@ -162,6 +219,7 @@ static void complete_receive(struct end *end, const struct ibv_wc *wc)
 	check_rule(ledger->completed != ledger->posted, wc, "only an accepted request, once");
 	check_rule(entry->wr_id == wc->wr_id, wc, "receives complete in order");
 	if (wc->status) {
+		check_receive_status(end, wc);
 		check_failure(end, ledger, entry, wc);
 		check_rule(inbox->confirmed <= inbox->received, wc,
 			   "a message that succeeded has its receive");
@@ -200,5 +258,24 @@ bool ledger_is_owed(const struct end *end)
 
 	return must_report_a_send(&end->sends) ||
 	       inbox->received < (end->link->disturbances ? inbox->confirmed : inbox->sent) ||
-	       (end->receives.completed != end->receives.posted && is_in_error(end));
+	       ledger_is_owed_now(end, &end->sends, true) ||
+	       ledger_is_owed_now(end, &end->receives, true);
+}
+
+bool ledger_is_owed_now(const struct end *end, const struct ledger *ledger, bool has_error_cqes)
+{
+	struct standin_progress progress;
+
+	if (ledger->completed == ledger->posted)
+		return false;
+	progress = standin_qp_progress(end->endpoint.qp);
+	if (progress.stopped && !has_error_cqes && end->state != IBV_QPS_ERR)
+		return false;
+	if (ledger == &end->receives)
+		return progress.stopped;
+	for (uint64_t index = ledger->completed; index != ledger->posted; index++)
+		if (index < progress.finished_sends ? ledger->entries[index % LEDGER_SLOTS].signaled
+						    : progress.stopped)
+			return true;
+	return false;
 }

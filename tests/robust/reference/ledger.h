@@ -5,9 +5,10 @@
 
 #include "support/connection.h"
 
-#define MAX_DEPTH 40
+#define MAX_DEPTH 32
 /* More than a full queue, and as many unsignaled requests that it has retired in silence */
-#define LEDGER_SLOTS 128
+#define LEDGER_SLOTS_FOR(depth) (3 * (depth) + 8)
+#define LEDGER_SLOTS LEDGER_SLOTS_FOR(MAX_DEPTH)
 #define MESSAGE_SLOTS 256
 #define SLOT_BYTES 1200
 
@@ -15,7 +16,7 @@ struct entry {
 	uint64_t wr_id;
 	enum ibv_wr_opcode opcode;
 	bool signaled;
-	bool posted_in_error;
+	bool posted_in_error; /* the device had stopped the QP, whether or not the provider knew */
 	enum ibv_wc_status doom; /* what its flaw must cause; success if it has none */
 	const uint8_t *source;
 	uint32_t length;
@@ -26,8 +27,13 @@ struct entry {
 struct ledger {
 	struct entry entries[LEDGER_SLOTS];
 	uint64_t posted, completed;
+	uint64_t promised; /* so many sends must succeed, although a modify has stopped the QP */
+	uint32_t signaled_sends; /* among those not completed */
 	bool failed;
 	uint8_t *slots; /* where the data of each entry lands */
+	uint32_t slot_count;
+	uint32_t depth; /* a power of two, as the provider may round up what is asked */
+	struct watched_cq *watched;
 };
 
 /* The messages that are on their way to an end's receives */
@@ -41,6 +47,8 @@ struct end {
 	struct endpoint endpoint;
 	enum ibv_qp_state state; /* as last set */
 	unsigned int number;
+	bool failed_unannounced; /* a poll of one CQ found the failure on the other */
+	struct side *side;
 	struct link *link;
 	struct end *peer;
 	struct ledger sends, receives;
@@ -54,19 +62,24 @@ struct link {
 	const struct end *culprit;
 };
 
-#define WR_ID(serial, end, is_receive) ((serial) << 8 | (end)->number << 1 | (is_receive))
-#define WR_ID_SERIAL(wr_id) ((wr_id) >> 8)
-#define WR_ID_END(wr_id) (((wr_id)&0xff) >> 1)
+#define WR_ID(serial, end, is_receive) ((serial) << 16 | (end)->number << 1 | (is_receive))
+#define WR_ID_SERIAL(wr_id) ((wr_id) >> 16)
+#define WR_ID_END(wr_id) (((wr_id)&0xffff) >> 1)
 #define WR_ID_IS_RECEIVE(wr_id) ((wr_id)&1)
 
 static inline uint8_t *ledger_slot(const struct ledger *ledger, uint64_t index)
 {
-	return ledger->slots + index % LEDGER_SLOTS * SLOT_BYTES;
+	return ledger->slots + index % ledger->slot_count * SLOT_BYTES;
 }
 
 static inline bool is_rc(const struct end *end)
 {
 	return end->endpoint.options.type == IBV_QPT_RC;
+}
+
+static inline bool is_stopped(const struct end *end)
+{
+	return standin_qp_progress(end->endpoint.qp).stopped;
 }
 
 static inline bool takes_receive(enum ibv_wr_opcode opcode)
@@ -77,11 +90,16 @@ static inline bool takes_receive(enum ibv_wr_opcode opcode)
 void ledger_forget(struct end *end);
 void ledger_add_send(struct end *end, struct entry entry);
 void ledger_add_receive(struct end *end, struct entry entry);
+/* Just before a modify to ERR: what the device has finished by now must not be flushed. */
+void ledger_note_disconnect(struct end *end, bool second_arms_count);
 /* How many requests the queue still holds for certain: unsignaled ones may be gone unseen. */
 uint64_t ledger_least_held(const struct ledger *ledger);
 void ledger_complete(struct end *end, const struct ibv_wc *wc);
 /* Whether a completion must still come without any further post. */
 bool ledger_is_owed(const struct end *end);
-bool is_in_error(const struct end *end);
+/* Whether a completion of this queue must come from polling alone, with no time passing. */
+bool ledger_is_owed_now(const struct end *end, const struct ledger *ledger, bool has_error_cqes);
+/* Used sparingly: a query can show the provider a failure that its polls would have missed. */
+enum ibv_qp_state reported_state(const struct end *end);
 
 #endif

@@ -39,6 +39,8 @@ static enum ibv_wr_opcode choose_opcode(struct world *world, const struct end *e
 						      IBV_WR_RDMA_READ };
 	enum ibv_wr_opcode opcode = opcodes[below(world, COUNT_OF(opcodes) - !is_rc(end))];
 
+	if (world->options.sizing == CQS_SMALL && takes_receive(opcode))
+		return IBV_WR_RDMA_WRITE;
 	if (!is_rc(end) && takes_receive(opcode) && ++*messages > end->peer->receives.posted)
 		return IBV_WR_RDMA_WRITE;
 	return opcode;
@@ -101,6 +103,8 @@ static void make_invalid(struct world *world, const struct end *end, struct ibv_
 	if (one_in(world, 2)) {
 		wr->send_flags |= IBV_SEND_INLINE;
 		wr->sg_list->length = end->endpoint.cap.max_inline_data + 1;
+		/* With a good key, the bytes could be sent from where they are. */
+		wr->sg_list->lkey = ~end->endpoint.mr->lkey;
 	} else {
 		wr->send_flags &= ~IBV_SEND_INLINE;
 		wr->num_sge += end->endpoint.cap.max_send_sge;
@@ -117,11 +121,27 @@ static uint32_t trailing_unsignaled(const struct ledger *ledger)
 	return count;
 }
 
+/* How many more requests may be signaled without overrunning the CQ */
+static uint32_t room_for_signals(const struct world *world, const struct watched_cq *watched)
+{
+	uint32_t room = watched->asked_entries;
+
+	if (world->options.sizing != CQS_SMALL)
+		return MAX_CHAIN;
+	for (unsigned int number = 0; number < count_ends(world); number++)
+		if (end_at(world, number)->sends.watched == watched)
+			room -= end_at(world, number)->sends.signaled_sends;
+	return room;
+}
+
+/* The plan may come out empty, if the CQ has no room. */
 static void make_plan(struct world *world, const struct end *end, struct plan *plan, enum flaw flaw)
 {
 	uint32_t unsignaled = trailing_unsignaled(&end->sends);
 	uint64_t messages = end->peer->inbox.sent;
-	bool in_error = is_in_error(end);
+	uint32_t room = room_for_signals(world, end->sends.watched);
+	uint32_t signal_odds = world->options.sizing == CQS_SMALL ? 16 : 2;
+	bool in_error = is_stopped(end);
 	unsigned int flawed;
 
 	plan->count = one_in(world, 2) ? 1 : 1 + below(world, MAX_CHAIN);
@@ -135,7 +155,12 @@ static void make_plan(struct world *world, const struct end *end, struct plan *p
 		entry.length = one_in(world, 8) ? 0 : below(world, SLOT_BYTES + 1);
 		entry.immediate = below(world, 1ull << 32);
 		/* A queue full of unsignaled requests would never move again. */
-		entry.signaled = ++unsignaled >= end->endpoint.cap.max_send_wr || one_in(world, 2);
+		entry.signaled =
+			++unsignaled >= end->endpoint.cap.max_send_wr || one_in(world, signal_odds);
+		if ((entry.signaled || end->endpoint.options.signal_all) && !room--) {
+			plan->count = i;
+			break;
+		}
 		if (entry.signaled)
 			unsignaled = 0;
 		if (flaw == FLAW_FAILS && i == flawed)
@@ -145,11 +170,11 @@ static void make_plan(struct world *world, const struct end *end, struct plan *p
 			plan->sends[i - 1].send.wr.next = &plan->sends[i].send.wr;
 	}
 	plan->refused = plan->count;
-	if (flaw == FLAW_REFUSED) {
+	if (flaw == FLAW_REFUSED && flawed < plan->count) {
 		make_invalid(world, end, &plan->sends[flawed].send.wr);
 		plan->refused = flawed;
 	}
-	if (end->state < IBV_QPS_RTS && !in_error)
+	if (end->state < IBV_QPS_RTS && reported_state(end) != IBV_QPS_ERR)
 		plan->refused = 0;
 }
 
@@ -245,6 +270,8 @@ void post_some_sends(struct world *world, struct end *end, enum flaw flaw)
 	unsigned int accepted = 0;
 
 	make_plan(world, end, &plan, flaw);
+	if (!plan.count)
+		return;
 	if (flaw == FLAW_ABORTED)
 		ibv_wr_abort(start_batch(end, &plan));
 	else
@@ -273,7 +300,7 @@ void post_some_receives(struct world *world, struct end *end)
 	struct ledger *ledger = &end->receives;
 	uint64_t room = endpoint->cap.max_recv_wr - (ledger->posted - ledger->completed);
 	unsigned int count = 1 + below(world, MAX_CHAIN);
-	struct entry entry = { .posted_in_error = is_in_error(end) };
+	struct entry entry = { .posted_in_error = is_stopped(end) };
 	struct recv_wr chain[MAX_CHAIN];
 	struct ibv_recv_wr *bad = NULL;
 	int error = count > room ? ENOMEM : 0;

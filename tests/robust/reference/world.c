@@ -4,16 +4,67 @@
 
 #include "polls.h"
 
-#define LEDGER_BYTES ((size_t)LEDGER_SLOTS * SLOT_BYTES)
+#define MOST_ENTRIES_OF_A_SMALL_CQ 32
 
 static void create_watched_cq(struct world *world, struct side *side, struct watched_cq *watched)
 {
-	/* No more than the queues can fill, so that the ring goes round often. */
-	uint32_t entries = 4 * world->options.links * world->options.depth;
-
-	watched->ex = create_extended_cq(side->context, entries,
+	if (world->options.sizing == CQS_SMALL)
+		watched->asked_entries = 1 + below(world, MOST_ENTRIES_OF_A_SMALL_CQ);
+	else
+		watched->asked_entries = watched->requests ? watched->requests : 1;
+	watched->ex = create_extended_cq(side->context, watched->asked_entries,
 					 one_in(world, 4) ? IBV_CREATE_CQ_ATTR_SINGLE_THREADED : 0);
 	watched->cq = ibv_cq_ex_to_cq(watched->ex);
+}
+
+static void resize(struct watched_cq *watched, uint32_t entries)
+{
+	int error = ibv_resize_cq(watched->cq, (int)entries);
+
+	if (error)
+		fail_msg("resizing a CQ from %u to %u entries gave: %s", watched->asked_entries,
+			 entries, strerror(error));
+	assert_true(watched->cq->cqe >= (int)entries);
+	watched->asked_entries = entries;
+}
+
+void resize_randomly(struct world *world, struct watched_cq *watched)
+{
+	uint32_t spare = one_in(world, 2) ? 0 : below(world, 4 * watched->requests + 300);
+
+	resize(watched, (watched->requests ? watched->requests : 1) + spare);
+}
+
+static void place_queue(struct world *world, struct end *end, struct ledger *ledger)
+{
+	unsigned int cq = world->options.cq_for_each_direction
+				  ? ledger == &end->receives
+				  : below(world, world->options.cqs_per_adapter);
+
+	if (ledger->watched)
+		ledger->watched->requests -= ledger->depth;
+	ledger->depth = 1;
+	for (uint32_t least = 1 + below(world, world->options.depth); ledger->depth < least;)
+		ledger->depth *= 2;
+	ledger->watched = &end->side->cqs[cq];
+	ledger->watched->requests += ledger->depth;
+}
+
+/* Chooses the adapter, the CQs and the depths of the end's next QP. */
+static void place_end(struct world *world, struct end *end)
+{
+	unsigned int adapter =
+		world->options.crossing ? end->number % 2 : below(world, STANDIN_ADAPTERS);
+
+	end->side = &world->sides[adapter];
+	place_queue(world, end, &end->sends);
+	place_queue(world, end, &end->receives);
+}
+
+static void make_room(struct watched_cq *watched)
+{
+	if (watched->requests > watched->asked_entries)
+		resize(watched, watched->requests);
 }
 
 static void open_side(struct world *world, unsigned int adapter, size_t memory_bytes)
@@ -35,15 +86,20 @@ static uint32_t any_count_of_sges(struct world *world)
 	return 1 + below(world, one_in(world, 4) ? MAX_SGE : 3);
 }
 
-static void create_qp(struct world *world, struct end *end, struct side *side,
-		      enum ibv_qp_type type)
+static uint32_t depth_to_ask(struct world *world, const struct ledger *ledger)
 {
+	return ledger->depth - (one_in(world, 2) ? below(world, ledger->depth / 2) : 0);
+}
+
+static void create_qp(struct world *world, struct end *end, enum ibv_qp_type type)
+{
+	struct side *side = end->side;
 	struct endpoint *endpoint = &end->endpoint;
 	struct ibv_qp_init_attr_ex attr = {
-		.send_cq = side->cqs[below(world, world->options.cqs_per_adapter)].cq,
-		.recv_cq = side->cqs[below(world, world->options.cqs_per_adapter)].cq,
+		.send_cq = end->sends.watched->cq,
+		.recv_cq = end->receives.watched->cq,
 		.qp_type = type,
-		.sq_sig_all = one_in(world, 4),
+		.sq_sig_all = world->options.sizing != CQS_SMALL && one_in(world, 4),
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.pd = one_in(world, 4) ? side->thread_domain : side->pd,
 		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
@@ -51,8 +107,8 @@ static void create_qp(struct world *world, struct end *end, struct side *side,
 				  (type == IBV_QPT_RC ? IBV_QP_EX_WITH_RDMA_READ : 0),
 	};
 
-	attr.cap.max_send_wr = 1 + below(world, world->options.depth);
-	attr.cap.max_recv_wr = 1 + below(world, world->options.depth);
+	attr.cap.max_send_wr = depth_to_ask(world, &end->sends);
+	attr.cap.max_recv_wr = depth_to_ask(world, &end->receives);
 	attr.cap.max_send_sge = any_count_of_sges(world);
 	attr.cap.max_recv_sge = any_count_of_sges(world);
 	attr.cap.max_inline_data = one_in(world, 3) ? 0 : below(world, 1025);
@@ -63,22 +119,31 @@ static void create_qp(struct world *world, struct end *end, struct side *side,
 	endpoint->peer = &end->peer->endpoint;
 	endpoint->qp = own(ibv_create_qp_ex(side->context, &attr));
 	endpoint->cap = attr.cap;
+	/* Deeper queues would need larger CQs. */
+	assert_true(attr.cap.max_send_wr <= end->sends.depth);
+	assert_true(attr.cap.max_recv_wr <= end->receives.depth);
 	end->state = IBV_QPS_RESET;
 	ledger_forget(end);
 }
 
 static void create_qps(struct world *world, struct link *link)
 {
-	bool can_be_uc = !world->options.lossy && !on_6_12();
-	enum ibv_qp_type type = can_be_uc && one_in(world, 3) ? IBV_QPT_UC : IBV_QPT_RC;
+	bool can_be_uc = !world->options.lossy && setting_is("kernel-uc", "yes");
+	/* An unsignaled UC send gives no CQE at all, and so does not try a small CQ. */
+	uint32_t uc_odds = world->options.sizing == CQS_SMALL ? 10 : 3;
+	enum ibv_qp_type type = can_be_uc && one_in(world, uc_odds) ? IBV_QPT_UC : IBV_QPT_RC;
 
 	for (unsigned int i = 0; i < 2; i++) {
 		struct end *end = &link->ends[i];
-		unsigned int adapter = world->options.crossing ? i : below(world, STANDIN_ADAPTERS);
 
 		if (end->endpoint.qp)
 			destroy(end->endpoint.qp);
-		create_qp(world, end, &world->sides[adapter], type);
+		if (world->options.sizing == CQS_RESIZED) {
+			place_end(world, end);
+			make_room(end->sends.watched);
+			make_room(end->receives.watched);
+		}
+		create_qp(world, end, type);
 	}
 }
 
@@ -94,6 +159,7 @@ void force_error(struct end *end)
 		assert_int_equal(try_move_to_state(&end->endpoint, IBV_QPS_ERR), EINVAL);
 		return;
 	}
+	ledger_note_disconnect(end, setting_is("second-psn-arm", "replaces"));
 	move(end, IBV_QPS_ERR);
 	end->link->disturbances++;
 }
@@ -103,6 +169,17 @@ void reset_end(struct end *end)
 	move(end, IBV_QPS_RESET);
 	ledger_forget(end);
 	end->link->disturbances++;
+}
+
+void check_query(const struct world *world, const struct end *end)
+{
+	enum ibv_qp_state wanted = is_stopped(end) ? IBV_QPS_ERR : end->state;
+	enum ibv_qp_state reported = reported_state(end);
+
+	/* Without error CQEs, only an event that may still be unread tells of a failure. */
+	if (reported != wanted && (world->has_error_cqes || reported != end->state))
+		fail_msg("ibv_query_qp gives state %d for end %u, not %d", reported, end->number,
+			 wanted);
 }
 
 void read_fatal_events(struct world *world)
@@ -141,30 +218,43 @@ void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp
 	}
 }
 
+static uint8_t *give_slots(const struct world *world, struct ledger *ledger, uint8_t *memory)
+{
+	ledger->slots = memory;
+	ledger->slot_count = LEDGER_SLOTS_FOR(world->options.depth);
+	return memory + (size_t)ledger->slot_count * SLOT_BYTES;
+}
+
 struct world *create_world(uint64_t seed, struct world_options options)
 {
-	size_t memory_bytes = POOL_BYTES + 4 * LEDGER_BYTES * options.links;
+	size_t ledger_bytes = (size_t)LEDGER_SLOTS_FOR(options.depth) * SLOT_BYTES;
+	size_t memory_bytes = POOL_BYTES + 4 * ledger_bytes * options.links;
 	struct world *world = allocate(sizeof(*world));
+	uint8_t *unused;
 
 	world->options = options;
 	world->seed = seed;
-	world->has_error_cqes = !on_6_12() && setting_is("error-cqes", "on");
+	world->has_error_cqes =
+		setting_is("kernel-error-cqes", "yes") && setting_is("error-cqes", "on");
 	world->late_arms_wake = setting_is("backward-cq-arm", "honoured");
+	world->links = allocate(options.links * sizeof(*world->links));
 	world->pool = allocate(memory_bytes);
 	fill_randomly(world->pool, POOL_BYTES, seed);
-	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
-		open_side(world, i, memory_bytes);
 
-	for (unsigned int number = 0; number < 2 * options.links; number++) {
-		struct link *link = &world->links[number / 2];
-		struct end *end = &link->ends[number % 2];
+	unused = world->pool + POOL_BYTES;
+	for (unsigned int number = 0; number < count_ends(world); number++) {
+		struct end *end = end_at(world, number);
 
 		end->number = number;
-		end->link = link;
-		end->peer = &link->ends[1 - number % 2];
-		end->sends.slots = world->pool + POOL_BYTES + 2 * LEDGER_BYTES * number;
-		end->receives.slots = end->sends.slots + LEDGER_BYTES;
+		end->link = &world->links[number / 2];
+		end->peer = end_at(world, number ^ 1);
+		unused = give_slots(world, &end->sends, unused);
+		unused = give_slots(world, &end->receives, unused);
+		if (options.sizing != CQS_RESIZED)
+			place_end(world, end);
 	}
+	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
+		open_side(world, i, memory_bytes);
 	for (unsigned int i = 0; i < options.links; i++)
 		reconnect(world, &world->links[i], true, IBV_QPS_RTS);
 	return world;
@@ -172,9 +262,7 @@ struct world *create_world(uint64_t seed, struct world_options options)
 
 struct end *any_end(struct world *world)
 {
-	uint32_t number = below(world, 2 * world->options.links);
-
-	return &world->links[number / 2].ends[number % 2];
+	return end_at(world, below(world, count_ends(world)));
 }
 
 struct watched_cq *any_cq(struct world *world)

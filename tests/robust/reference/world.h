@@ -8,23 +8,34 @@
 
 #include "ledger.h"
 
-#define MAX_LINKS 6
 #define MAX_CQS_PER_ADAPTER 3
 #define POOL_BYTES 65536
 /* Requests take their data from a pool that never changes. One that is too long still fits. */
 #define POOL_OFFSETS (POOL_BYTES - 2 * SLOT_BYTES)
 
+enum cq_sizing {
+	CQS_EXACT,   /* as many entries as its queues have requests */
+	CQS_RESIZED, /* the same, but reached by ibv_resize_cq() as each QP attaches */
+	/* Far fewer. That is legal while few sends are signaled, none fails and none is received.
+	 */
+	CQS_SMALL,
+};
+
 struct world_options {
+	enum cq_sizing sizing;
 	unsigned int links;
 	unsigned int cqs_per_adapter;
-	uint32_t depth; /* of the deepest queue */
-	bool lossy;	/* so no UC, and an error may hide behind a time-out */
-	bool crossing;	/* every link joins the two adapters */
+	bool cq_for_each_direction; /* the first takes all sends, and the second all receives */
+	uint32_t depth;		    /* of the deepest queue; a power of two */
+	bool lossy;		    /* so no UC, and an error may hide behind a time-out */
+	bool crossing;		    /* every link joins the two adapters */
 };
 
 struct watched_cq {
 	struct ibv_cq_ex *ex;
 	struct ibv_cq *cq;
+	uint32_t requests; /* the depths of its queues together */
+	uint32_t asked_entries;
 	bool armed;	     /* and no event has come since */
 	uint64_t owed_after; /* the completion of a request with a later serial needs an event */
 };
@@ -46,11 +57,21 @@ struct world {
 	bool late_arms_wake;
 	uint8_t *pool;
 	struct side sides[STANDIN_ADAPTERS];
-	struct link links[MAX_LINKS];
+	struct link *links;
 };
 
 #define below(world, limit) random_below(&(world)->seed, limit)
 #define one_in(world, n) (below(world, n) == 0)
+
+static inline unsigned int count_ends(const struct world *world)
+{
+	return 2 * world->options.links;
+}
+
+static inline struct end *end_at(const struct world *world, unsigned int number)
+{
+	return &world->links[number / 2].ends[number % 2];
+}
 
 /* world.c */
 struct world *create_world(uint64_t seed, struct world_options options);
@@ -59,6 +80,9 @@ struct watched_cq *any_cq(struct world *world);
 void read_fatal_events(struct world *world);
 void force_error(struct end *end);
 void reset_end(struct end *end);
+void check_query(const struct world *world, const struct end *end);
+/* To any size that its queues allow. Only for CQS_RESIZED. */
+void resize_randomly(struct world *world, struct watched_cq *watched);
 /* Resets both ends, or replaces their QPs, and brings them up as far as `state`. */
 void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp_state state);
 
@@ -78,6 +102,10 @@ unsigned int poll_some(struct world *world, struct watched_cq *watched);
 void arm_cq(struct world *world, struct watched_cq *watched);
 /* If a program that slept on the CQ now would not wake, nothing new may be there for it. */
 void check_sleeper(struct world *world, struct watched_cq *watched);
+/* Polls no other CQ and reads no event, and must still get all that this one is owed. */
+void poll_alone(struct world *world, struct watched_cq *watched);
+/* A poll that gives less than it was asked for must have left no finished send behind. */
+void poll_until_short(struct world *world, struct watched_cq *watched);
 /* Lets time pass until every request that must complete has. */
 void finish_requests(struct world *world);
 
