@@ -82,6 +82,12 @@ static void find_late_arm_trait(const void *unused)
 	findings->traits.no_late_arm = !honours_backward_arm();
 }
 
+static void find_second_arm_trait(const void *unused)
+{
+	open_both_ends();
+	findings->traits.no_second_psn_arm = !honours_second_psn_arm();
+}
+
 static void reach_peer(const void *unused)
 {
 	connect_to_peer(&options.peer);
@@ -197,8 +203,10 @@ static bool prepare_rdma(void)
 	}
 	if (findings->is_mana)
 		prepare("looking for error CQEs", find_error_cqe_trait);
-	if (findings->is_libmana)
+	if (findings->is_libmana) {
 		prepare("trying a late arm", find_late_arm_trait);
+		prepare("trying a second PSN arm", find_second_arm_trait);
+	}
 	traits = findings->traits;
 	return true;
 }

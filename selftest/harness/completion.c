@@ -52,8 +52,7 @@ bool poll_once(struct pair_end *end, enum side side, struct ibv_wc *wc)
 	return polled;
 }
 
-/* Only a device that needs it gets this help, so that elsewhere polling alone must do. */
-static void read_fatal_events_if_needed(void)
+void read_fatal_events_if_needed(void)
 {
 	if (traits.no_error_cqes)
 		read_async_events(IBV_EVENT_QP_FATAL);

@@ -9,11 +9,14 @@
 struct traits {
 	bool no_error_cqes;
 	bool no_late_arm;
+	bool no_second_psn_arm;
 };
 
 #define NO_ERROR_CQES_PROMISE \
 	"the device writes no error CQEs: requests are flushed once QP_FATAL is read"
 #define NO_LATE_ARM_PROMISE "the device ignores a late arm: a flush wakes no sleeper"
+#define NO_SECOND_PSN_ARM_PROMISE \
+	"the device ignores a second PSN arm: unsignaled sends that arrived may be flushed"
 
 extern struct traits traits;
 
@@ -40,6 +43,8 @@ struct expectation {
 bool poll_once(struct pair_end *end, enum side side, struct ibv_wc *wc);
 /* Reads the current completion of an extended CQ. */
 struct ibv_wc read_current(struct ibv_cq_ex *cq);
+/* Only a device with no error CQEs gets this help, so that elsewhere polling alone must do. */
+void read_fatal_events_if_needed(void);
 struct ibv_wc next_completion(struct pair_end *end, enum side side);
 void check_completion(const struct pair_end *end, const struct ibv_wc *wc,
 		      struct expectation wanted);

@@ -75,12 +75,32 @@ void reconnect_pair(struct pair pair)
 	start_pair(pair);
 }
 
+struct pair_end *open_looped_end(struct spec spec, struct borrowed borrowed)
+{
+	struct pair_end *end;
+
+	spec.features |= variant_features;
+	end = create_end(spec, borrowed);
+	end->other = end->self;
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		modify_to(end, state);
+	return end;
+}
+
 void deliver(struct pair_end *from, struct pair_end *to, uint32_t count)
 {
 	order_recv(to, .count = count);
 	order_send(from, .count = count);
 	expect_recv(to, .count = count);
 	expect_send(from, .count = count);
+}
+
+void leave_receives_unpolled(struct pair pair, uint32_t count)
+{
+	order_recv(pair.near, .count = count);
+	order_send(pair.far, .count = count);
+	expect_send(pair.far, .count = count);
+	settle();
 }
 
 void settle(void)

@@ -22,6 +22,8 @@ extern uint32_t variant_features;
 struct pair create_pair(struct spec spec, struct borrowed borrowed);
 struct pair start_pair(struct pair pair);
 void reconnect_pair(struct pair pair);
+/* A near end in RTS that is its own far end. */
+struct pair_end *open_looped_end(struct spec spec, struct borrowed borrowed);
 
 #define open_pair_with(borrowed, ...) \
 	(HERE(), start_pair(create_pair((struct spec){ __VA_ARGS__ }, borrowed)))
@@ -70,6 +72,8 @@ void check_idle(struct pair_end *end);
 
 /* `count` empty SENDs, each received and completed, with wr_id from 0 at both ends. */
 void deliver(struct pair_end *from, struct pair_end *to, uint32_t count);
+/* The same from the far end, but the near end's completions are left in its CQ. */
+void leave_receives_unpolled(struct pair pair, uint32_t count);
 /* A checked SEND goes each way, and nothing else completes. */
 void check_usable(struct pair pair);
 #define expect_usable(pair) (HERE(), check_usable(pair))

@@ -10,6 +10,11 @@
 #define TIMEOUT_4_MS 10
 #define TIMEOUT_1_S 18
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
+#define EVERY_ATTRIBUTE                                                                           \
+	(IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_AV |       \
+	 IBV_QP_PATH_MTU | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_RQ_PSN | \
+	 IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN |                         \
+	 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_CAP | IBV_QP_DEST_QPN)
 
 static bool has(const struct pair_end *end, enum feature feature)
 {
@@ -158,6 +163,20 @@ static void create_qp(struct pair_end *end)
 		end->qp_ex = offered(ibv_qp_to_qp_ex, qp);
 }
 
+static void add_buffer(struct pair_end *end, const struct pair_end *lender)
+{
+	if (lender) {
+		end->spec.bytes = lender->spec.bytes;
+		end->buffer = lender->buffer;
+		end->mr = lender->mr;
+		return;
+	}
+	end->buffer = scratch(end->spec.bytes);
+	end->mr = created(ibv_reg_mr(end->pd, end->buffer, end->spec.bytes,
+				     IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS));
+	defer(release_mr, end->mr);
+}
+
 struct pair_end *create_end(struct spec spec, struct borrowed borrowed)
 {
 	struct pair_end *end = scratch(sizeof(*end));
@@ -166,10 +185,7 @@ struct pair_end *create_end(struct spec spec, struct borrowed borrowed)
 	end->pd = borrowed.pd ? borrowed.pd : adapter.pd;
 	if (has(end, USE_THREAD_DOMAIN))
 		end->pd = create_thread_domain();
-	end->buffer = scratch(end->spec.bytes);
-	end->mr = created(ibv_reg_mr(end->pd, end->buffer, end->spec.bytes,
-				     IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS));
-	defer(release_mr, end->mr);
+	add_buffer(end, borrowed.buffer_of);
 	if (borrowed.cqs_of) {
 		memcpy(end->cq, borrowed.cqs_of->cq, sizeof(end->cq));
 		memcpy(end->cq_ex, borrowed.cqs_of->cq_ex, sizeof(end->cq_ex));
@@ -223,4 +239,25 @@ void modify_to(struct pair_end *end, enum ibv_qp_state state)
 	struct qp_path path = path_of(end);
 
 	check_errno(try_move_qp(end->qp, &path, state), 0, "ibv_modify_qp");
+}
+
+struct ibv_qp_attr query_qp(const struct pair_end *end, struct ibv_qp_init_attr *init)
+{
+	struct ibv_qp_init_attr unused;
+	struct ibv_qp_attr attr = {};
+	int err = ibv_query_qp(end->qp, &attr, EVERY_ATTRIBUTE, init ? init : &unused);
+
+	if (err == EOPNOTSUPP)
+		skip("ibv_query_qp is not supported");
+	check_errno(err, 0, "ibv_query_qp");
+	return attr;
+}
+
+void resize_cq(struct ibv_cq *cq, int cqe)
+{
+	/* A provider that has the verb takes at least the size that the CQ already has. */
+	if (ibv_resize_cq(cq, cq->cqe) == EOPNOTSUPP)
+		skip("ibv_resize_cq is not supported");
+	check_ok(ibv_resize_cq(cq, cqe));
+	check(cq->cqe >= cqe);
 }

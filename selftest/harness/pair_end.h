@@ -78,6 +78,7 @@ struct pair_end {
 /* What a new end takes from elsewhere; NULL members are made anew. */
 struct borrowed {
 	const struct pair_end *cqs_of;
+	const struct pair_end *buffer_of; /* with its MR, so both need the same PD */
 	struct ibv_pd *pd;
 };
 
@@ -89,6 +90,9 @@ void destroy_end_qp(struct pair_end *end);
 /* For the usual move to this state. required_qp_mask() picks those that count. */
 struct ibv_qp_attr attributes_for(const struct pair_end *end, enum ibv_qp_state state);
 void modify_to(struct pair_end *end, enum ibv_qp_state state);
+/* These two skip the step if the provider lacks the verb. `init` may be NULL. */
+struct ibv_qp_attr query_qp(const struct pair_end *end, struct ibv_qp_init_attr *init);
+void resize_cq(struct ibv_cq *cq, int cqe);
 
 static inline uint32_t mtu_bytes(const struct pair_end *end)
 {

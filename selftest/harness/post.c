@@ -4,8 +4,6 @@
 #include <endian.h>
 
 #define MOST_PIECES 64
-/* Changes a key's index and its tag, wherever a device keeps them. */
-#define KEY_DAMAGE 0x00550055
 
 static uint32_t request_count(const struct posting *posting)
 {

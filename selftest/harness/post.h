@@ -5,6 +5,9 @@
 
 #include "pair_end.h"
 
+/* Changes a key's index and its tag, wherever a device keeps them. */
+#define KEY_DAMAGE 0x00550055
+
 enum posting_option {
 	UNSIGNALED = 1 << 0,
 	BAD_LKEY = 1 << 1,

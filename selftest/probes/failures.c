@@ -74,6 +74,47 @@ void probe_error_spread(void)
 			send.failures, send.not_empty, receive.failures, receive.not_empty);
 }
 
+/*
+ * A request waits on one side while the other side fails. Nothing is polled, so only a CQE that the
+ * device writes for the waiting side can raise the event. An event that a NAK raised does not
+ * count.
+ */
+static void observe_sleeper(enum side waiting)
+{
+	struct watched watched = open_watched();
+	struct cqe cqe;
+
+	if (waiting == RECV_SIDE)
+		order_recv(watched.near, .wr_id = 0);
+	else
+		order_send(watched.near, .wr_id = 0);
+	arm(watched.near, waiting);
+	if (waiting == RECV_SIDE)
+		order_write(watched.near, .length = 8, .options = BAD_LKEY);
+	else
+		order_write(watched.far, .length = 8, .options = BAD_RKEY);
+	await_type(&watched.cq[waiting == RECV_SIDE ? SEND_SIDE : RECV_SIDE], CQE_ERROR);
+
+	if (find_type(&watched.cq[waiting], CQE_ERROR, &cqe)) {
+		await_event(watched.near, waiting);
+		observe("woken");
+	} else {
+		observe("left-asleep");
+	}
+}
+
+void probe_receive_sleeper(void)
+{
+	need_error_cqes("receive-sleeper");
+	observe_sleeper(RECV_SIDE);
+}
+
+void probe_send_sleeper(void)
+{
+	need_error_cqes("send-sleeper");
+	observe_sleeper(SEND_SIDE);
+}
+
 void probe_qp_fatal(void)
 {
 	need_error_cqes("qp-fatal");

@@ -9,6 +9,13 @@ const struct probe probes[] = {
 	{ "acknowledged-psn-arm", .run = probe_acknowledged_psn_arm },
 	{ "arm-behind-producer", .run = probe_arm_behind_producer },
 
+	/* These tell where a promise of libmana is weaker. */
+	{ "receive-sleeper", .run = probe_receive_sleeper },
+	{ "send-sleeper", .run = probe_send_sleeper },
+	{ "psn-arm-delay", .run = probe_psn_arm_delay },
+	{ "psn-arms-in-a-row", .run = probe_psn_arms_in_a_row },
+	{ "psn-arm-before-err", .run = probe_psn_arm_before_err },
+
 	/* libmana works under every reading of these that the model has. */
 	{ "new-cq", .run = probe_new_cq },
 	{ "repeated-cq-index", .run = probe_repeated_cq_index },

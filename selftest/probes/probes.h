@@ -41,6 +41,7 @@ void probe_backward_cq_arm(void);
 void probe_unrung_cq(void);
 
 /* psn_arming.c */
+bool honours_second_psn_arm(void);
 void probe_acknowledged_psn_arm(void);
 void probe_armed_psn(void);
 void probe_second_psn_arm(void);
@@ -48,7 +49,14 @@ void probe_psn_arm_in_error(void);
 void probe_nak_cqes(void);
 void probe_receive_credits(void);
 
+/* psn_search.c */
+void probe_psn_arm_delay(void);
+void probe_psn_arms_in_a_row(void);
+void probe_psn_arm_before_err(void);
+
 /* failures.c */
+void probe_receive_sleeper(void);
+void probe_send_sleeper(void);
 void probe_error_cqes(void);
 void probe_error_spread(void);
 void probe_qp_fatal(void);

@@ -7,14 +7,6 @@
 #define SYNDROME_RNR 1
 #define NO_CREDIT_COUNT 0x1f
 
-static struct watched open_after_writes(void)
-{
-	struct watched watched = open_watched();
-
-	complete_writes(&watched, WRITES);
-	return watched;
-}
-
 static bool arm_fires(struct watched *watched, uint32_t psn, struct cqe *cqe)
 {
 	arm_psn(watched, psn);
@@ -23,7 +15,7 @@ static bool arm_fires(struct watched *watched, uint32_t psn, struct cqe *cqe)
 
 static struct cqe arm_acknowledged_psn(void)
 {
-	struct watched watched = open_after_writes();
+	struct watched watched = open_after_writes(WRITES);
 	struct cqe cqe;
 
 	if (!arm_fires(&watched, FIRST_PSN + 1, &cqe))
@@ -49,19 +41,24 @@ void probe_armed_psn(void)
 		observe("other: %d past the armed PSN", (int)cqe_psn(&cqe) - FIRST_PSN - 1);
 }
 
-void probe_second_psn_arm(void)
+bool honours_second_psn_arm(void)
 {
-	struct watched watched = open_after_writes();
+	struct watched watched = open_after_writes(WRITES);
 	struct cqe cqe;
 
 	if (arm_fires(&watched, FIRST_PSN + WRITES, &cqe))
 		fail("arming an unused PSN gave a CQE");
-	observe(arm_fires(&watched, FIRST_PSN + 1, &cqe) ? "replaces" : "ignored");
+	return arm_fires(&watched, FIRST_PSN + 1, &cqe);
+}
+
+void probe_second_psn_arm(void)
+{
+	observe(honours_second_psn_arm() ? "replaces" : "ignored");
 }
 
 void probe_psn_arm_in_error(void)
 {
-	struct watched watched = open_after_writes();
+	struct watched watched = open_after_writes(WRITES);
 	struct cqe cqe;
 
 	/* Behind the provider's back, as it might arm a PSN itself on the way. */

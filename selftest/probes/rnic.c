@@ -44,6 +44,14 @@ struct cqe complete_writes(struct watched *watched, uint32_t count)
 	return cqe;
 }
 
+struct watched open_after_writes(uint32_t count)
+{
+	struct watched watched = open_watched();
+
+	complete_writes(&watched, count);
+	return watched;
+}
+
 void arm_psn(const struct watched *watched, uint32_t psn)
 {
 	ring(DOORBELL_PSN, watched->arm_id, 1, psn);

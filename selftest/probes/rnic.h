@@ -45,6 +45,7 @@ bool find_type(struct raw_cq *cq, enum cqe_type type, struct cqe *cqe);
 
 /* Runs WRITEs of one PSN each from FIRST_PSN, and gives the CQE that spends the first arm. */
 struct cqe complete_writes(struct watched *watched, uint32_t count);
+struct watched open_after_writes(uint32_t count);
 void arm_psn(const struct watched *watched, uint32_t psn);
 
 #endif

@@ -6,14 +6,6 @@
 #define EACH_WAY 6
 #define FLOOD 300
 
-static void leave_receives_unpolled(struct pair pair, uint32_t count)
-{
-	order_recv(pair.near, .count = count);
-	order_send(pair.far, .count = count);
-	expect_send(pair.far, .count = count);
-	settle();
-}
-
 static void a_cq_holds_as_many_completions_as_it_reports(void)
 {
 	struct pair pair = open_pair(.cqe = 100, .receives = 512);
@@ -101,16 +93,6 @@ static void one_cq_serves_many_qps_and_both_directions_in_any_batch(void)
 	expect_idle(pairs[0].near);
 }
 
-static void resize(struct ibv_cq *cq, int cqe)
-{
-	int err = ibv_resize_cq(cq, cqe);
-
-	if (err == EOPNOTSUPP)
-		skip("ibv_resize_cq is not supported");
-	check_errno(err, 0, "ibv_resize_cq");
-	check(cq->cqe >= cqe);
-}
-
 static void a_resize_within_the_granted_size_keeps_the_completions(void)
 {
 	struct pair pair = open_pair(.cqe = 100);
@@ -118,8 +100,8 @@ static void a_resize_within_the_granted_size_keeps_the_completions(void)
 	int granted = cq->cqe;
 
 	leave_receives_unpolled(pair, 10);
-	resize(cq, 20);
-	resize(cq, granted);
+	resize_cq(cq, 20);
+	resize_cq(cq, granted);
 	expect_recv(pair.near, .count = 10);
 	expect_usable(pair);
 }
@@ -136,6 +118,18 @@ static void a_larger_resize_is_real_or_is_refused(void)
 		leave_receives_unpolled(pair, FLOOD);
 		expect_recv(pair.near, .count = FLOOD);
 	}
+	expect_usable(pair);
+}
+
+static void a_cq_that_just_holds_its_receives_grows(void)
+{
+	struct pair pair = open_pair(.cqe = 100, .receives = 100);
+	struct ibv_cq *cq = pair.near->cq[RECV_SIDE];
+
+	leave_receives_unpolled(pair, 100);
+	resize_cq(cq, 4096);
+	resize_cq(cq, 8192);
+	expect_recv(pair.near, .count = 100);
 	expect_usable(pair);
 }
 
@@ -174,7 +168,8 @@ static void an_overrun_is_an_error_and_never_a_wrong_completion(void)
 		else if (!keep_waiting(&wait))
 			fail("completions stopped after %d of %d, with no error", (int)due, FLOOD);
 	}
-	skip("a CQ of 4 entries held %d completions", FLOOD);
+	/* The CQ had more room than was asked for, and lost nothing. */
+	expect_idle(pair.near);
 }
 
 static void an_extended_poll_walks_a_batch_and_ends_with_enoent(void)
@@ -237,6 +232,7 @@ const struct test_case cq_cases[] = {
 	CASE(one_cq_serves_many_qps_and_both_directions_in_any_batch),
 	CASE(a_resize_within_the_granted_size_keeps_the_completions),
 	CASE(a_larger_resize_is_real_or_is_refused),
+	CASE(a_cq_that_just_holds_its_receives_grows),
 	CASE(an_overrun_is_an_error_and_never_a_wrong_completion),
 	CASE(an_extended_poll_walks_a_batch_and_ends_with_enoent),
 	CASE(an_extended_poll_that_ends_early_loses_nothing),

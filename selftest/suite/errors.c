@@ -107,6 +107,21 @@ static void a_qp_without_remote_access_refuses_a_write(void)
 	expect_bytes(pair.far, .length = 16);
 }
 
+static void a_qp_without_remote_access_flushes_its_receives_when_it_refuses(void)
+{
+	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ };
+
+	/* It skips the case where nothing would be refused. */
+	a_qp_without_remote_access_refuses_a_write();
+	for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
+		struct pair pair = open_pair(.features = NO_REMOTE_ACCESS);
+
+		order_recv(pair.near, .count = 2);
+		order_post(pair.far, .opcode = opcodes[i], .length = 16);
+		expect_recv(pair.near, .count = 2, FLUSHED);
+	}
+}
+
 static void an_invalid_request_nak_gives_rem_inv_req_err(void)
 {
 	struct pair pair = open_pair();
@@ -245,6 +260,7 @@ const struct test_case error_cases[] = {
 	CASE(a_read_with_a_bad_rkey_gives_rem_access_err),
 	CASE(a_write_past_the_region_fails_and_changes_nothing),
 	CASE(a_qp_without_remote_access_refuses_a_write),
+	CASE(a_qp_without_remote_access_flushes_its_receives_when_it_refuses),
 	CASE(an_invalid_request_nak_gives_rem_inv_req_err),
 	CASE(a_receive_that_is_too_short_fails_and_the_rest_are_flushed),
 	CASE(a_failed_receive_flushes_the_sends),

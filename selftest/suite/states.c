@@ -4,25 +4,7 @@
 
 #include "suite.h"
 
-#define EVERY_ATTRIBUTE                                                                           \
-	(IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_AV |       \
-	 IBV_QP_PATH_MTU | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_RQ_PSN | \
-	 IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN |                         \
-	 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_CAP | IBV_QP_DEST_QPN)
-
 static const enum ibv_qp_state path_to_rts[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
-
-static struct ibv_qp_attr query(const struct pair_end *near, struct ibv_qp_init_attr *init)
-{
-	struct ibv_qp_init_attr unused;
-	struct ibv_qp_attr attr = {};
-	int err = ibv_query_qp(near->qp, &attr, EVERY_ATTRIBUTE, init ? init : &unused);
-
-	if (err == EOPNOTSUPP)
-		skip("ibv_query_qp is not supported");
-	check_errno(err, 0, "ibv_query_qp");
-	return attr;
-}
 
 static void check_move_refused(struct pair_end *near, enum ibv_qp_state state, int toggled_bits)
 {
@@ -148,7 +130,7 @@ static void query_qp_gives_the_creation_attributes(void)
 		unconnected_pair(.features = SIGNAL_ALL, .sends = 20, .receives = 40, .sges = 2)
 			.near;
 	struct ibv_qp_init_attr init = {};
-	struct ibv_qp_attr attr = query(near, &init);
+	struct ibv_qp_attr attr = query_qp(near, &init);
 
 	check(init.send_cq == near->cq[SEND_SIDE] && init.recv_cq == near->cq[RECV_SIDE]);
 	check(!init.srq && init.sq_sig_all);
@@ -160,7 +142,7 @@ static void query_qp_gives_the_creation_attributes(void)
 static void query_qp_gives_what_each_modify_set(void)
 {
 	struct pair_end *near = open_pair().near;
-	struct ibv_qp_attr attr = query(near, NULL);
+	struct ibv_qp_attr attr = query_qp(near, NULL);
 	struct ibv_qp_attr set = attributes_for(near, IBV_QPS_RTS);
 
 	check_equal(attr.port_num, set.port_num);
@@ -183,16 +165,16 @@ static void query_qp_follows_the_state_into_an_error(void)
 {
 	struct pair pair = unconnected_pair();
 
-	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_RESET);
+	check_equal(query_qp(pair.near, NULL).qp_state, IBV_QPS_RESET);
 	for (size_t i = 0; i < COUNT_OF(path_to_rts); i++) {
 		move_to(pair.near, path_to_rts[i]);
-		check_equal(query(pair.near, NULL).qp_state, path_to_rts[i]);
+		check_equal(query_qp(pair.near, NULL).qp_state, path_to_rts[i]);
 	}
 	order_write(pair.near, .length = 8, .options = BAD_LKEY);
 	expect_write(pair.near, .options = NO_SUCCESS);
-	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_ERR);
+	check_equal(query_qp(pair.near, NULL).qp_state, IBV_QPS_ERR);
 	move_to(pair.near, IBV_QPS_RESET);
-	check_equal(query(pair.near, NULL).qp_state, IBV_QPS_RESET);
+	check_equal(query_qp(pair.near, NULL).qp_state, IBV_QPS_RESET);
 }
 
 const struct test_case state_cases[] = {

@@ -8,7 +8,13 @@ from selftest_report import (
     ASSUMPTIONS, ETHERNET_PROBES_BREAK, KERNEL_LACKS, NO_ERROR_CQES, NO_UC, PROBES_BREAK,
 )
 
-NEED_ERROR_CQES = {"error-spread", "send-error-queue", "error-psn", "qp-fatal", "flush-cqes"}
+SLEEPERS = ("receive-sleeper", "send-sleeper")
+PSN_SEARCH = {
+    "psn-arm-delay": "short", "psn-arms-in-a-row": "in-order", "psn-arm-before-err": "answered",
+}
+NEED_ERROR_CQES = {
+    "error-spread", "send-error-queue", "error-psn", "qp-fatal", "flush-cqes", *SLEEPERS,
+}
 ETHERNET = {"small-vport-field", "receive-coalescing"}
 
 
@@ -37,7 +43,8 @@ class Probes(unittest.TestCase):
 
     def test_every_switch_and_assumption_has_a_probe(self):
         names = standin.run("mana-selftest", "--list", "probe/*").stdout.split()
-        self.assertCountEqual(names, [f"probe/{n}" for n in (*standin.switches(), *ASSUMPTIONS)])
+        wanted = (*standin.switches(), *ASSUMPTIONS, *SLEEPERS, *PSN_SEARCH)
+        self.assertCountEqual(names, [f"probe/{name}" for name in wanted])
 
     def test_each_choice_is_reported_when_it_alone_is_set(self):
         for settings in standin.each_switch_alone():
@@ -49,6 +56,8 @@ class Probes(unittest.TestCase):
     def check_all(self, kernel, settings):
         seen, skipped = probe_everything(kernel, settings)
         wanted = {name: choices[0] for name, choices in standin.switches().items()} | settings
+        spreads = wanted["error-spread"] in ("both-sides", "every-queue")
+        wanted |= PSN_SEARCH | dict.fromkeys(SLEEPERS, "woken" if spreads else "left-asleep")
         hidden = set()
         if NO_ERROR_CQES in KERNEL_LACKS[kernel]:
             wanted["error-cqes"] = "off"

@@ -5,6 +5,9 @@ import re
 
 NO_ERROR_CQES = "the device writes no error CQEs: requests are flushed once QP_FATAL is read"
 NO_LATE_ARM = "the device ignores a late arm: a flush wakes no sleeper"
+NO_SECOND_PSN_ARM = (
+    "the device ignores a second PSN arm: unsignaled sends that arrived may be flushed"
+)
 NO_UC = "UC QPs are not supported"
 NO_ACCESS_FLAGS = "this kernel does not pass a QP's access flags to the device"
 
@@ -59,6 +62,8 @@ def check_ours(report, kernel, settings=None):
         weaker.add(NO_ERROR_CQES)
     if settings.get("backward-cq-arm") == "ignored":
         weaker.add(NO_LATE_ARM)
+    if settings.get("second-psn-arm") == "ignored":
+        weaker.add(NO_SECOND_PSN_ARM)
     assert set(report.having("weaker").values()) == weaker, report.having("weaker")
 
     skips = {detail for verdict, detail in report.cases().values() if verdict == "skip"}

@@ -54,7 +54,7 @@ def each_switch_alone():
 def switches_together():
     """A few settings that hold every choice of every switch between them; the first is default.
 
-    The two switches that weaken a promise would hide the others, so they come last.
+    The two switches that weaken many promises would hide the others, so they come last.
     """
     table = switches()
     weakening = {name: table.pop(name)[1] for name in ("error-cqes", "backward-cq-arm")}
