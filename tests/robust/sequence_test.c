@@ -223,10 +223,10 @@ static uint32_t choose_weight(struct world *world, const struct action *action)
 
 static void choose_machine(uint64_t *seed)
 {
+	static const char *const kernels[] = { "6.12", "6.17", "7.3", "7.3" };
 	const struct model_setting *setting;
 
-	if (!random_below(seed, 4))
-		set("kernel", "6.12");
+	set("kernel", kernels[random_below(seed, COUNT_OF(kernels))]);
 	for (size_t i = 0; (setting = model_setting(i)); i++) {
 		uint32_t count = 0, choice;
 
