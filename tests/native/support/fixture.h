@@ -31,7 +31,6 @@ bool setting_is(const char *name, const char *value);
 /* By the names in sim/uverbs/kernel.c, less their prefix. */
 #define kernel_has(feature) setting_is("kernel-" feature, "yes")
 #define has_error_cqes() (kernel_has("error-cqes") && setting_is("error-cqes", "on"))
-#define on_6_12() setting_is("kernel", "6.12")
 void skip_if(bool condition, const char *reason);
 /* For a test that breaks a rule on purpose. */
 void expect_violation(const char *rule);

@@ -128,7 +128,7 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 
 static void create_qps(struct world *world, struct link *link)
 {
-	bool can_be_uc = !world->options.lossy && setting_is("kernel-uc", "yes");
+	bool can_be_uc = !world->options.lossy && kernel_has("uc");
 	/* An unsignaled UC send gives no CQE at all, and so does not try a small CQ. */
 	uint32_t uc_odds = world->options.sizing == CQS_SMALL ? 10 : 3;
 	enum ibv_qp_type type = can_be_uc && one_in(world, uc_odds) ? IBV_QPT_UC : IBV_QPT_RC;
@@ -234,8 +234,7 @@ struct world *create_world(uint64_t seed, struct world_options options)
 
 	world->options = options;
 	world->seed = seed;
-	world->has_error_cqes =
-		setting_is("kernel-error-cqes", "yes") && setting_is("error-cqes", "on");
+	world->has_error_cqes = has_error_cqes();
 	world->late_arms_wake = setting_is("backward-cq-arm", "honoured");
 	world->links = allocate(options.links * sizeof(*world->links));
 	world->pool = allocate(memory_bytes);
