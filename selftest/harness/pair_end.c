@@ -150,9 +150,10 @@ static void create_qp(struct pair_end *end)
 	/* With a PD and nothing else in the mask, libibverbs makes this an ibv_create_qp. */
 	struct ibv_qp *qp = ibv_create_qp_ex(adapter.context, &attr);
 
-	/* A mana_ib without UC answers EINVAL, which a provider may pass on. */
+	/* A mana_ib without UC answers EINVAL, which stock passes on. */
 	if (!qp && has(end, USE_UC) &&
-	    (errno == EOPNOTSUPP || (errno == EINVAL && adapter_is_mana())))
+	    (errno == EOPNOTSUPP ||
+	     (errno == EINVAL && adapter_is_mana() && !provider_is_libmana())))
 		skip("UC QPs are not supported");
 	if (!qp && has(end, USE_WR_API) && (errno == EOPNOTSUPP || errno == EINVAL))
 		skip("ibv_wr_* is not supported");

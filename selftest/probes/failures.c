@@ -225,7 +225,10 @@ void probe_uc_bad_request(void)
 	order_send(watched.far, .wr_id = 1);
 	expect_write(watched.far, .wr_id = 0);
 	expect_send(watched.far, .wr_id = 1);
-	observe(find_type(&watched.cq[RECV_SIDE], CQE_RECEIVED, &cqe) ? "dropped" : "fatal");
+	settle();
+	/* The type of a receive's CQE is itself in doubt. */
+	observe(read_cqe(&watched.cq[RECV_SIDE], &cqe) && cqe_type(&cqe) != CQE_ERROR ? "dropped"
+										      : "fatal");
 }
 
 void probe_illegal_modify(void)

@@ -67,6 +67,11 @@ void probe_uc_send_error(void);
 void probe_uc_bad_request(void);
 void probe_illegal_modify(void);
 
+/* cqe_fields.c */
+void probe_receive_position(void);
+void probe_receive_type(void);
+void probe_uc_send_position(void);
+
 /* trailer.c */
 void probe_trailer_read(void);
 

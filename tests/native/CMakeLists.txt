@@ -31,7 +31,7 @@ function(native_test topic)
   endforeach()
 endfunction()
 
-foreach(topic allocator arming dpdk error error_cqe fork polling queue raw_receive
+foreach(topic allocator arming bad_input dpdk error error_cqe fork polling queue raw_receive
     raw_send)
   native_test(${topic})
 endforeach()
@@ -39,7 +39,8 @@ endforeach()
 foreach(topic device every_verb kernel_failure manadv memory transfer)
   native_test(${topic} LABELS release)
 endforeach()
-native_test(bad_input KERNELS 7.3 6.12)
+native_test(firmware_limits KERNELS 7.3)
+native_test(kernels KERNELS 7.3) # which chooses each kernel itself
 native_test(log KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
 native_test(standin KERNELS 7.3 LABELS thread)

@@ -62,7 +62,7 @@ class Probes(unittest.TestCase):
         if NO_ERROR_CQES in KERNEL_LACKS[kernel]:
             wanted["error-cqes"] = "off"
         if NO_UC in KERNEL_LACKS[kernel]:
-            hidden = {"uc-send-error", "uc-bad-request"}
+            hidden = {"uc-send-error", "uc-bad-request", "uc-send-position"}
         if wanted["error-cqes"] == "off":
             hidden |= NEED_ERROR_CQES
         self.assertEqual(skipped.keys(), hidden)

@@ -66,11 +66,11 @@ const struct model_setting rnic_settings[] = {
 	       "What a message that is too long, or has a bad rkey, does to the UC QP that receives it."),
 	SWITCH(SETTING_ILLEGAL_MODIFY, "illegal-modify", MODEL_CHOICES("refused", "accepted"),
 	       "What the firmware does with an illegal QP transition, or one that lacks an attribute."),
-	CHOICE(SETTING_RECEIVE_POSITION, "receive-position", MODEL_CHOICES("exact", "low-bits-set"),
+	SWITCH(SETTING_RECEIVE_POSITION, "receive-position", MODEL_CHOICES("exact", "low-bits-set"),
 	       "Whether the five bits below the unit are clear in the WQE position of a receive CQE."),
-	CHOICE(SETTING_RECEIVE_TYPE, "receive-type", MODEL_CHOICES("send", "datagram", "unlisted"),
+	SWITCH(SETTING_RECEIVE_TYPE, "receive-type", MODEL_CHOICES("send", "datagram", "unlisted"),
 	       "Whether the CQE for a plain SEND received on RC or UC has type 3, type 1 as on UD, or a type that no driver names."),
-	CHOICE(SETTING_UC_SEND_POSITION, "uc-send-position", MODEL_CHOICES("full", "24-bits"),
+	SWITCH(SETTING_UC_SEND_POSITION, "uc-send-position", MODEL_CHOICES("full", "24-bits"),
 	       "Whether all 27 bits of the WQE position in a UC or UD send CQE are valid, or the top three are wrong."),
 };
 
