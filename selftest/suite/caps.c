@@ -120,13 +120,33 @@ static void check_not_created(const struct pair_end *model, struct ibv_qp_cap ca
 	check(errno == EINVAL || errno == ENOMEM);
 }
 
+/* max_qp_wr is for the largest requests, so a device may have room for more small ones. */
+static void check_refused_or_granted(const struct pair_end *model, struct ibv_qp_cap cap)
+{
+	struct ibv_qp_init_attr_ex attr = end_init_attr(model);
+	struct ibv_qp *qp;
+
+	attr.cap = cap;
+	errno = 0;
+	qp = ibv_create_qp_ex(adapter.context, &attr);
+	if (!qp) {
+		check(errno == EINVAL || errno == ENOMEM);
+		return;
+	}
+	check(!ibv_destroy_qp(qp));
+	check(attr.cap.max_send_wr >= cap.max_send_wr && attr.cap.max_recv_wr >= cap.max_recv_wr);
+}
+
 static void caps_beyond_the_limits_are_refused(void)
 {
 	struct pair pair = open_pair();
-	const uint32_t depths[] = { adapter.device.max_qp_wr + 1, 1U << 31, UINT32_MAX };
+	const uint32_t one_more = adapter.device.max_qp_wr + 1;
+	const uint32_t depths[] = { 1U << 31, UINT32_MAX };
 	/* max_sge is the smaller of two limits, so one more may be allowed in one direction. */
 	const uint32_t widths[] = { 1024, UINT32_MAX };
 
+	check_refused_or_granted(pair.near, (struct ibv_qp_cap){ one_more, 1, 1, 1, 0 });
+	check_refused_or_granted(pair.near, (struct ibv_qp_cap){ 1, one_more, 1, 1, 0 });
 	for (size_t i = 0; i < COUNT_OF(depths); i++) {
 		check_not_created(pair.near, (struct ibv_qp_cap){ depths[i], 1, 1, 1, 0 });
 		check_not_created(pair.near, (struct ibv_qp_cap){ 1, depths[i], 1, 1, 0 });

@@ -18,6 +18,9 @@ static _Atomic(uint8_t *) pages;
 static struct context *owners[MAX_PAGES];
 static size_t pages_ever_used;
 
+/* Pages in whose place the program has mapped something else, until it unmaps that */
+static bool replaced[MAX_PAGES];
+
 static struct {
 	bool on;
 	struct standin_doorbell *entries;
@@ -72,7 +75,7 @@ int doorbell_map(struct context *context, size_t length, int flags, off_t offset
 		pages = all;
 		trap_faults();
 	}
-	while (index < MAX_PAGES && owners[index])
+	while (index < MAX_PAGES && (owners[index] || replaced[index]))
 		index++;
 	if (index == MAX_PAGES)
 		return ENOMEM;
@@ -86,13 +89,14 @@ int doorbell_map(struct context *context, size_t length, int flags, off_t offset
 	return 0;
 }
 
-void doorbell_unmap(void *page)
+void doorbell_unmap(void *page, bool is_replaced)
 {
 	size_t index = index_of(page);
 
+	replaced[index] = is_replaced;
+	set_trapped(index, true);
 	if (!owners[index])
 		return;
-	set_trapped(index, true);
 	context_put(owners[index]);
 	owners[index] = NULL;
 	machine.objects--;

@@ -9,7 +9,8 @@
 
 /* Returns an errno. */
 int doorbell_map(struct context *context, size_t length, int flags, off_t offset, void **page);
-void doorbell_unmap(void *page);
+/* `is_replaced` is for a MAP_FIXED over the page, which unmaps it but keeps its address taken. */
+void doorbell_unmap(void *page, bool is_replaced);
 void doorbell_restart_log(bool on);
 
 /* These two are called without the machine's lock. */

@@ -136,12 +136,19 @@ EXPORTED int ioctl(int fd, unsigned long request, ...)
 	return fail_if(error, 0);
 }
 
+static bool is_trapping;
+
 EXPORTED void *mmap(void *hint, size_t length, int protection, int flags, int fd, off_t offset)
 {
 	struct context *context;
 	void *page = MAP_FAILED;
 	int error;
 
+	if (flags & MAP_FIXED && is_trapping && is_doorbell_page(hint)) {
+		machine_enter();
+		doorbell_unmap(hint, true);
+		machine_leave();
+	}
 	if (flags & MAP_ANONYMOUS || !file_is_ours(fd))
 		return NEXT(mmap)(hint, length, protection, flags, fd, offset);
 
@@ -153,7 +160,6 @@ EXPORTED void *mmap(void *hint, size_t length, int protection, int flags, int fd
 }
 SAME_AS(mmap) void *mmap64(void *hint, size_t length, int protection, int flags, int fd, off_t at);
 
-static bool is_trapping;
 /* What the program believes to be the handler of SIGSEGV. */
 static struct sigaction programs_handler;
 
@@ -163,7 +169,7 @@ EXPORTED int munmap(void *address, size_t length)
 		return NEXT(munmap)(address, length);
 
 	machine_enter();
-	doorbell_unmap(address);
+	doorbell_unmap(address, false);
 	machine_leave();
 	return 0;
 }

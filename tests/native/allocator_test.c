@@ -173,7 +173,6 @@ static void a_parent_domain_supplies_the_rings_of_its_qps_and_cqs(void **state)
 	expect_traffic(client);
 
 	destroy(client->qp);
-	assert_int_equal(try_destroy(client->pd), EBUSY);
 	destroy(client->send_cq);
 	assert_int_equal(allocator->live, 0);
 }

@@ -12,7 +12,7 @@
 	}
 static const uint32_t bad_requests[] = TOO_BIG(2048);
 static const uint32_t bad_sges[] = TOO_BIG(30);
-static const uint32_t bad_inline[] = TOO_BIG(1024);
+static const uint32_t bad_inline[] = TOO_BIG(4096);
 
 static void a_cq_of_negative_or_overflowing_size_is_refused(void **state)
 {
@@ -72,8 +72,9 @@ static void each_cap_of_an_rc_qp_is_limited(void **state)
 	struct endpoint *endpoint = create_endpoint(0);
 
 	expect_each_cap_limited(endpoint->pd, qp_init_attr(endpoint));
+	/* max_sge is the limit of receives. A send WQE has room for 29. */
 	expect_caps_refused(endpoint->pd, qp_init_attr(endpoint),
-			    (struct ibv_qp_cap){ 1, 1, MAX_SGE + 1, 1, 0 });
+			    (struct ibv_qp_cap){ 1, 1, 30, 1, 0 });
 }
 
 static void each_cap_of_a_raw_qp_is_limited(void **state)

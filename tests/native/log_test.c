@@ -62,16 +62,13 @@ static void a_path_without_a_gid_is_explained(void **state)
 	assert_non_null(strstr(take_log(), "needs a GID"));
 }
 
-/* Each QP can put at least a PSN's CQE and an error's in the ring, unseen by the application. */
-static void a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers(void **state)
+static void a_warning_comes_only_for_a_qp_that_can_fill_the_largest_ring(void **state)
 {
-	struct endpoint *first = create_endpoint(0, .one_cq = true, .cq_entries = 64);
-	uint32_t spare = standin_cq_queue(first->send_cq).size / 64 - first->send_cq->cqe;
-	uint32_t qps = 1;
-
-	for (; qps <= spare / 2 && !strstr(take_log(), "overrun"); qps++)
-		create_sibling(first);
-	assert_in_range(qps, 8, spare / 2);
+	set("max-cq-entries", "2048");
+	create_endpoint(0, .one_cq = true, .cq_entries = 2048, .recv_wr = 1024);
+	assert_string_equal(take_log(), "");
+	create_endpoint(0, .one_cq = true, .cq_entries = 2048, .recv_wr = 2048);
+	assert_non_null(strstr(take_log(), "overruns"));
 }
 
 int main(int argc, char **argv)
@@ -80,7 +77,7 @@ int main(int argc, char **argv)
 		TEST(work_that_succeeds_is_silent),
 		TEST(a_refusal_is_explained_with_the_value_that_caused_it),
 		TEST(a_path_without_a_gid_is_explained),
-		TEST(a_warning_comes_before_a_cq_has_more_qps_than_its_spare_room_covers),
+		TEST(a_warning_comes_only_for_a_qp_that_can_fill_the_largest_ring),
 	};
 
 	return RUN(tests, argv);

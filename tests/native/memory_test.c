@@ -144,14 +144,19 @@ static void a_pd_is_busy_while_it_has_an_mr_or_a_parent_domain(void **state)
 	assert_int_equal(try_destroy(pd), EBUSY);
 }
 
-/* The kernel knows nothing of a parent domain, so only the provider can keep it from going. */
-static void a_parent_domain_is_busy_while_it_has_a_qp(void **state)
+/* The kernel knows nothing of a parent domain, so only the provider can keep its PD from going. */
+static void a_parent_domain_that_is_freed_before_its_qp_keeps_its_pd_busy(void **state)
 {
 	struct endpoint *endpoint = prepare_endpoint(open_rnic(0), QP_OPTIONS());
+	struct ibv_pd *pd = endpoint->pd;
 
-	endpoint->pd = alloc_parent_domain(endpoint->pd);
+	destroy(endpoint->mr);
+	endpoint->pd = alloc_parent_domain(pd);
 	add_qp(endpoint);
-	assert_int_equal(try_destroy(endpoint->pd), EBUSY);
+	destroy(endpoint->pd);
+	assert_int_equal(try_destroy(pd), EBUSY);
+	destroy(endpoint->qp);
+	destroy(pd);
 }
 
 static void a_thread_domain_is_busy_while_it_has_a_parent_domain(void **state)
@@ -178,7 +183,7 @@ int main(int argc, char **argv)
 		TEST(windows_of_both_types_are_allocated_where_the_kernel_has_them),
 		TEST(a_parent_domain_shares_the_keys_of_its_pd),
 		TEST(a_pd_is_busy_while_it_has_an_mr_or_a_parent_domain),
-		TEST(a_parent_domain_is_busy_while_it_has_a_qp),
+		TEST(a_parent_domain_that_is_freed_before_its_qp_keeps_its_pd_busy),
 		TEST(a_thread_domain_is_busy_while_it_has_a_parent_domain),
 	};
 

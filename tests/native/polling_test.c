@@ -89,7 +89,7 @@ static void a_cq_holds_as_many_completions_as_it_says_and_an_error_besides(void 
 	expect_run(server->recv_cq, 0, room, IBV_WC_SUCCESS);
 }
 
-static void a_cq_can_be_resized_within_its_ring_and_no_further(void **state)
+static void a_cq_grows_and_never_shrinks_and_keeps_its_completions(void **state)
 {
 	struct endpoint *client = connect_pair(.cq_entries = 100);
 	struct ibv_cq *cq = client->send_cq;
@@ -100,11 +100,21 @@ static void a_cq_can_be_resized_within_its_ring_and_no_further(void **state)
 	assert_int_equal(ibv_resize_cq(cq, 10), 0);
 	assert_true(cq->cqe >= 10);
 	assert_int_equal(ibv_resize_cq(cq, room), 0);
-	assert_int_equal(ibv_resize_cq(cq, (int)standin_cq_queue(cq).size / CQE_BYTES + 1),
-			 EOPNOTSUPP);
 	assert_int_equal(ibv_resize_cq(cq, -1), EINVAL);
 	assert_int_equal(cq->cqe, room);
+	assert_int_equal(ibv_resize_cq(cq, 100 * room), 0);
+	assert_true(cq->cqe >= 100 * room);
 	expect_success(cq, 0);
+}
+
+/* Its QP could then have more completions due than the ring, to which it is tied, holds. */
+static void a_cq_with_a_deeper_qp_grows_only_within_its_ring(void **state)
+{
+	struct endpoint *server = create_endpoint(0, .cq_entries = 16, .recv_wr = 512);
+
+	assert_int_equal(ibv_resize_cq(server->recv_cq, 32), 0);
+	assert_int_equal(ibv_resize_cq(server->recv_cq, 512), EOPNOTSUPP);
+	assert_int_equal(server->recv_cq->cqe, 32);
 }
 
 static void the_cqes_of_a_destroyed_qp_complete_nothing_when_its_ids_are_reused(void **state)
@@ -191,7 +201,8 @@ int main(int argc, char **argv)
 		TEST(a_cq_shared_by_qps_and_directions_gives_all_in_any_batch_size),
 		TEST(a_poll_for_no_completions_takes_none),
 		TEST(a_cq_holds_as_many_completions_as_it_says_and_an_error_besides),
-		TEST(a_cq_can_be_resized_within_its_ring_and_no_further),
+		TEST(a_cq_grows_and_never_shrinks_and_keeps_its_completions),
+		TEST(a_cq_with_a_deeper_qp_grows_only_within_its_ring),
 		TEST(the_cqes_of_a_destroyed_qp_complete_nothing_when_its_ids_are_reused),
 		TEST(a_qp_destroyed_in_the_middle_of_a_batch_owes_nothing),
 		TEST(a_cqe_for_each_send_is_accepted_without_the_arms_for_them),

@@ -53,8 +53,9 @@ static void a_cqe_of_an_unknown_type_is_ignored(void **state)
 		if (type == CQE_ERROR)
 			continue;
 		inject(client, id_of(client, STANDIN_REQUESTER_SQ), true, type, 0, 0);
+		/* From the responder RQ, stock takes any of these for a receive, and so must we. */
 		if (type < CQE_RECEIVED_SEND || type > CQE_PSN_REACHED)
-			inject(client, id_of(client, STANDIN_RESPONDER_RQ), false, type, 0, 0);
+			inject(client, id_of(client, STANDIN_REQUESTER_RQ), false, type, 0, 0);
 		expect_ignored(client);
 	}
 	expect_real_completions(client);
@@ -80,7 +81,7 @@ static void a_cqe_of_an_unknown_queue_is_ignored(void **state)
 
 static void a_receive_cqe_with_another_position_than_the_oldest_is_ignored(void **state)
 {
-	static const uint32_t positions[] = { 1, UNIT_BYTES, -UNIT_BYTES, 4096, 1u << 31 };
+	static const uint32_t positions[] = { UNIT_BYTES, -1, -UNIT_BYTES, 4096, 1u << 31 };
 	struct endpoint *client = connect_with_requests();
 	uint32_t id = id_of(client, STANDIN_RESPONDER_RQ);
 
@@ -128,19 +129,21 @@ static void a_length_beyond_the_buffers_of_a_receive_fails_it(void **state)
 	expect_wc(client->recv_cq, 1, IBV_WC_WR_FLUSH_ERR);
 }
 
-static void a_uc_send_cqe_counts_by_its_position_alone(void **state)
+static void a_uc_send_cqe_completes_the_oldest_signaled_send_whatever_its_position(void **state)
 {
 	struct endpoint *client = connect_pair(.type = IBV_QPT_UC);
 	uint32_t id = id_of(client, STANDIN_REQUESTER_SQ);
 	struct ibv_wc wc;
 
-	post_send(client);
-	inject(client, id, true, CQE_UC_SENT, UNIT_BYTES, 0);
+	post_send(client, .wr_id = 1, .flags = 0);
+	inject(client, id, true, CQE_UC_SENT, 0, 0);
 	expect_ignored(client);
-	/* The bits below the position are reserved. */
-	inject(client, id, true, CQE_UC_SENT, UNIT_BYTES - 1, 0);
+	post_sends(client, 2, .wr_id = 2);
+	inject(client, id, true, CQE_UC_SENT, 12345, 0);
 	assert_int_equal(ibv_poll_cq(client->send_cq, 1, &wc), 1);
+	assert_int_equal(wc.wr_id, 2);
 	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	expect_ignored(client);
 }
 
 /* Seven more is one less, which is how a slot looks before the device has written it. */
@@ -208,7 +211,7 @@ int main(int argc, char **argv)
 		TEST(a_psn_that_was_not_sent_or_not_acknowledged_completes_nothing),
 		TEST(an_error_at_an_impossible_psn_clears_no_request),
 		TEST(a_length_beyond_the_buffers_of_a_receive_fails_it),
-		TEST(a_uc_send_cqe_counts_by_its_position_alone),
+		TEST(a_uc_send_cqe_completes_the_oldest_signaled_send_whatever_its_position),
 		TEST(wrong_owner_bits_are_an_overrun_or_no_cqe_at_all),
 		TEST(a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe),
 		TEST(no_qp_returns_to_rts_once_the_device_is_gone),

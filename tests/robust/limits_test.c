@@ -9,7 +9,10 @@
 #define CAP_BYTES 4096
 #define CAP_SECONDS 60
 #define MAX_COMPLETIONS (1 << 22)
-#define MAX_INLINE 1024
+#define MAX_INLINE 4096
+/* Between the device's own limits and these, the firmware decides. */
+#define MAX_DEPTH 65536
+#define MAX_SEND_SGES 29
 #define FIRMWARE_LIMIT 8
 #define TEXT(number) STRINGIFY(number)
 #define STRINGIFY(number) #number
@@ -40,14 +43,15 @@ static void a_qp_past_any_of_its_limits_is_refused_at_once(void **state)
 	struct ibv_device_attr device;
 
 	assert_int_equal(ibv_query_device(endpoint->context, &device), 0);
-	const uint32_t limits[] = { device.max_qp_wr, device.max_qp_wr, device.max_sge,
-				    device.max_sge, MAX_INLINE };
+	const uint32_t limits[] = { MAX_DEPTH, MAX_DEPTH, MAX_SEND_SGES, MAX_SGE, MAX_INLINE };
+	const uint32_t granted[] = { device.max_qp_wr, device.max_qp_wr, device.max_sge,
+				     device.max_sge, MAX_INLINE };
 
 	for (size_t i = 0; i < COUNT_OF(caps); i++) {
 		attr = qp_init_attr(endpoint);
 		for (*caps[i] = limits[i] + 1; *caps[i]; *caps[i] = further(*caps[i]))
 			expect_quick_refusal(ibv_create_qp(endpoint->pd, &attr));
-		*caps[i] = limits[i];
+		*caps[i] = granted[i];
 		own(ibv_create_qp(endpoint->pd, &attr));
 	}
 }
@@ -69,7 +73,7 @@ static void a_cq_or_wq_past_its_limit_is_refused_at_once(void **state)
 	}
 }
 
-static void a_cq_too_large_for_the_firmware_gives_its_memory_back(void **state)
+static void a_cq_too_large_for_the_firmware_keeps_only_the_largest_ring(void **state)
 {
 	struct ibv_context *context;
 	int64_t mapped;
@@ -77,9 +81,8 @@ static void a_cq_too_large_for_the_firmware_gives_its_memory_back(void **state)
 	set("max-cq-entries", "4096");
 	context = open_rnic(0);
 	mapped = heap.mapped_bytes;
-	expect_refusal(ibv_create_cq(context, 4096, NULL, NULL, 0), EPROTO);
-	assert_int_equal(heap.mapped_bytes, mapped);
-	own(ibv_create_cq(context, 3000, NULL, NULL, 0));
+	assert_true(own(ibv_create_cq(context, 20000, NULL, NULL, 0))->cqe >= 20000);
+	assert_int_equal(heap.mapped_bytes - mapped, 4096 * 64);
 }
 
 /* The kernel has a few objects of its own, so fewer than the limit may be left. */
@@ -119,7 +122,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(a_qp_past_any_of_its_limits_is_refused_at_once),
 		TEST(a_cq_or_wq_past_its_limit_is_refused_at_once),
-		TEST(a_cq_too_large_for_the_firmware_gives_its_memory_back),
+		TEST(a_cq_too_large_for_the_firmware_keeps_only_the_largest_ring),
 		TEST(when_the_firmware_has_no_more_objects_a_destroy_makes_room),
 	};
 

@@ -154,27 +154,11 @@ MANA_INLINE uint32_t attention(const struct mana_rdma_cq *cq, uint32_t reasons)
 	return load_relaxed(&cq->base.attention) & reasons;
 }
 
-/* Does all that a poll may have to, from `wc` on, and releases the lock. */
-static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
-					struct ibv_wc *wc, const struct ibv_wc *end)
+/* Releases the lock, and does what must wait for that. */
+static int end_poll_with_chores(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+				const struct ibv_wc *wc)
 {
-	if (attention(cq, MANA_CQ_DOUBTS))
-		mana_line_review_doubts(cq, 1);
-	while (wc != end && !attention(cq, MANA_CQ_OVERRUN)) {
-		if (attention(cq, MANA_CQ_ALERTED)) {
-			answer_alerts(cq);
-			if (attention(cq, MANA_CQ_OVERRUN))
-				break;
-		}
-		if (load_relaxed(&cq->has_line))
-			wc = mana_line_serve(cq, wc, end);
-		if (wc != end)
-			wc = take_from_rings(cq, wc, end);
-		if (!attention(cq, MANA_CQ_ALERTED))
-			break;
-	}
 	mana_unlock(&cq->base.lock);
-
 	if (attention(cq, MANA_CQ_WATCH_DUE)) {
 		atomic_fetch_and(&cq->base.attention, ~MANA_CQ_WATCH_DUE);
 		mana_screen_watched_rings(cq);
@@ -183,6 +167,25 @@ static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ib
 	if (attention(cq, MANA_CQ_UNTOLD) && first != &cq->base.shown)
 		mana_tell_kernel_of_a_failure(cq);
 	return wc == first ? mana_cq_poll_nothing(&cq->base) : wc - first;
+}
+
+/* Does all that a poll may have to, from `wc` on, and releases the lock. */
+static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+					struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	if (attention(cq, MANA_CQ_DOUBTS))
+		mana_line_review_doubts(cq, 1);
+	do {
+		if (attention(cq, MANA_CQ_ALERTED))
+			answer_alerts(cq);
+		if (attention(cq, MANA_CQ_OVERRUN))
+			break;
+		if (load_relaxed(&cq->has_line))
+			wc = mana_line_serve(cq, wc, end);
+		if (wc != end)
+			wc = take_from_rings(cq, wc, end);
+	} while (wc != end && attention(cq, MANA_CQ_ALERTED));
+	return end_poll_with_chores(cq, first, wc);
 }
 
 /* The next three are short cuts for a CQ that has nothing urgent. Each releases the lock. */
@@ -196,7 +199,8 @@ static MANA_OUTLINE int poll_ring(struct mana_rdma_cq *cq, int max, struct ibv_w
 			: take_from_ring(cq, load_relaxed(&cq->polled_ring), first, end);
 
 	if (unlikely(attention(cq, MANA_CQ_URGENT)))
-		return poll_thoroughly(cq, first, wc, end);
+		return attention(cq, MANA_CQ_ALERTED) ? poll_thoroughly(cq, first, wc, end)
+						      : end_poll_with_chores(cq, first, wc);
 	mana_unlock(&cq->base.lock);
 	return wc - first;
 }

@@ -7,8 +7,9 @@
 #define NEEDS_BOUNCE (-1)
 
 /*
- * Stock ignores the inline flag and sends by the key. So a request that may not be inline works
- * here too if its keys are good. It is copied where that can be done.
+ * Stock ignores the inline flag and sends by the key. So on a QP that asked for no inline data the
+ * flag works too, if the keys are good, and the data is copied where that can be done. A program
+ * that did ask relies on the copy, and is refused rather than sent from a buffer that it reuses.
  */
 static int stage_inline(struct mana_rdma_qp *qp, const struct ibv_send_wr *wr)
 {
@@ -17,7 +18,7 @@ static int stage_inline(struct mana_rdma_qp *qp, const struct ibv_send_wr *wr)
 	struct ibv_data_buf pieces[RDMA_MAX_SEND_SGES];
 	bool is_read = wr->opcode == IBV_WR_RDMA_READ;
 
-	if (is_read || bytes > limit) {
+	if (!limit) {
 		enum mana_key_kind keys = mana_keys_judge(qp->base.qp.pd, wr->sg_list, wr->num_sge);
 
 		if (keys == MANA_KEY_READABLE && !is_read && bytes <= qp->sq.copy_limit)

@@ -152,12 +152,20 @@ static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 
 static int create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
+	const struct mana_limits *limits = &to_mana_context(attr->pd->context)->limits;
+	const struct ibv_qp_cap cap = attr->cap;
 	int err;
 
 	attr->cap.max_send_sge = qp->sq.queue.max_sges;
 	attr->cap.max_recv_sge = qp->rq.base.queue.max_sges;
 	err = qp->sq.is_reliable ? create_rc(qp, attr) : create_uc(qp, attr);
 	qp->sq.queue.qp_num = qp->rq.base.queue.qp_num = qp->base.qp.verbs.qp.qp_num;
+	/* The firmware gives no reason for a refusal. */
+	if (err == EPROTO && (max(cap.max_send_wr, cap.max_recv_wr) > limits->requests ||
+			      max(cap.max_send_sge, cap.max_recv_sge) > limits->sges))
+		return mana_refuse(attr->pd->context, EINVAL,
+				   "the adapter refused a queue of over %u requests or %u SGEs",
+				   limits->requests, limits->sges);
 	return err;
 }
 

@@ -10,6 +10,7 @@
 #define SEND_WQE_BYTES 64
 #define RECEIVE_BYTES 100
 #define CQE_RECEIVED_WRITE 6
+#define UC_POSITION_BITS 0x1fffffe0
 
 struct forged_cqe {
 	bool from_sq;
@@ -52,6 +53,12 @@ static bool is_about(const struct forged_cqe *cqe, const struct subject *subject
 	return (cqe->id & 0xfffffc) == (id & 0xfffffc);
 }
 
+static bool is_uc_success(const struct forged_cqe *cqe, const struct subject *subject)
+{
+	return subject->endpoint.options.type == IBV_QPT_UC && cqe->from_sq &&
+	       (cqe->words[0] & 0x1ffff) == CQE_UC_SENT;
+}
+
 static bool vouches_for_send(const struct forged_cqe *cqe, const struct subject *subject,
 			     const struct ibv_wc *wc)
 {
@@ -59,11 +66,11 @@ static bool vouches_for_send(const struct forged_cqe *cqe, const struct subject 
 	bool is_rc = subject->endpoint.options.type == IBV_QPT_RC;
 	uint8_t type = cqe->words[0];
 
+	/* The successes of UC are counted instead: see check_success(). */
 	if (type == CQE_UC_SENT && !is_rc && cqe->from_sq) {
-		uint32_t named = (cqe->words[1] & ~(UNIT_BYTES - 1)) / SEND_WQE_BYTES;
-		bool failed = cqe->words[0] & 0x1ff00;
+		uint32_t named = (cqe->words[1] & UC_POSITION_BITS) / SEND_WQE_BYTES;
 
-		return named < subject->sends && named >= wc->wr_id + failed;
+		return !is_uc_success(cqe, subject) && named < subject->sends && named > wc->wr_id;
 	}
 	if (type == CQE_PSN_REACHED && is_rc && !cqe->from_sq && !(cqe->words[1] >> 29))
 		packets++;
@@ -73,24 +80,36 @@ static bool vouches_for_send(const struct forged_cqe *cqe, const struct subject 
 	       packets <= subject->sends * PACKETS_PER_SEND;
 }
 
-static bool vouches_for_receive(const struct forged_cqe *cqe, const struct ibv_wc *wc)
+static bool vouches_for_receive(const struct forged_cqe *cqe, const struct subject *subject,
+				const struct ibv_wc *wc)
 {
 	uint8_t type = cqe->words[0];
+	bool is_receive = (type >= CQE_RECEIVED_SEND && type <= CQE_RECEIVED_WRITE) ||
+			  (cqe->id == subject->ids[STANDIN_RESPONDER_RQ] &&
+			   type != CQE_PSN_REACHED && type != CQE_ERROR);
 
-	return !cqe->from_sq && type >= CQE_RECEIVED_SEND && type <= CQE_RECEIVED_WRITE &&
-	       cqe->words[4] == wc->wr_id * UNIT_BYTES && cqe->words[1] == wc->byte_len &&
+	return !cqe->from_sq && is_receive && cqe->words[4] / UNIT_BYTES == wc->wr_id &&
+	       cqe->words[1] == wc->byte_len &&
 	       (type == CQE_RECEIVED_WRITE || wc->byte_len <= RECEIVE_BYTES);
 }
 
+/* Each signaled UC send needs a CQE of its own. */
 static void check_success(const struct play *play, const struct subject *subject,
 			  const struct ibv_wc *wc)
 {
+	unsigned int uc_cqes_missing = 0;
+
+	for (uint64_t send = 0; send <= wc->wr_id; send++)
+		uc_cqes_missing += !subject->unsignaled[send];
 	for (unsigned int i = subject->said_by; i < play->said_count; i++) {
 		const struct forged_cqe *cqe = &play->said[i];
 
-		if (is_about(cqe, subject) &&
-		    (wc->opcode & IBV_WC_RECV ? vouches_for_receive(cqe, wc)
-					      : vouches_for_send(cqe, subject, wc)))
+		if (!is_about(cqe, subject))
+			continue;
+		if (wc->opcode & IBV_WC_RECV
+			    ? vouches_for_receive(cqe, subject, wc)
+			    : vouches_for_send(cqe, subject, wc) ||
+				      (is_uc_success(cqe, subject) && !--uc_cqes_missing))
 			return;
 	}
 	fail_msg("request %u succeeded, though no CQE says so", (unsigned int)wc->wr_id);

@@ -53,8 +53,9 @@ static void check_polled(struct world *world, struct watched_cq *watched, const 
 	assert_ptr_equal(watched,
 			 WR_ID_IS_RECEIVE(wc->wr_id) ? end->receives.watched : end->sends.watched);
 	/* Where a late arm does not wake, nothing can announce a flush. */
-	if (silent && WR_ID_SERIAL(wc->wr_id) > watched->owed_after &&
-	    (world->late_arms_wake || !end->link->disturbances) && !may_be_unannounced(end, wc))
+	if (silent && !may_be_unannounced(end, wc) &&
+	    WR_ID_SERIAL(wc->wr_id) > watched->owed_after &&
+	    (world->late_arms_wake || !end->link->disturbances))
 		fail_msg("request %#" PRIx64 " (%s) completed on an armed CQ with no event",
 			 wc->wr_id, ibv_wc_status_str(wc->status));
 	ledger_complete(end, wc);
