@@ -16,6 +16,12 @@ MODULES_THAT_APPLY = (
     "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd", "test_qp",
     "test_rdmacm", "test_relaxed_ordering",
 )
+OWN_RUNNER = """
+cd "$(mktemp -d)" && cp -r /usr/share/doc/rdma-core/tests . && gunzip tests/*.gz
+echo 4 >/proc/sys/vm/nr_hugepages
+trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
+python3 tests/run_tests.py --dev mana_0 --gid 1
+"""
 
 
 def gaps_of(test, gaps):
@@ -35,7 +41,8 @@ def surprises(outcomes, device, gaps):
 
 def run_suite(guest, *arguments):
     command = ["python3", HERE / "programs/run_pyverbs.py", *arguments]
-    result = guest.run(command, timeout=1200)
+    env = {"NO_COLLECTOR": "1"} if guest.provider == "stock" else {}
+    result = guest.run(command, timeout=1200, env=env)
     assert result.provider == guest.provider
     return dict(re.findall(r"(?m)^outcome (\S+) (.*?) *$", result.stdout))
 
@@ -94,6 +101,18 @@ def test_every_test_passes_or_ends_for_its_listed_reason(guest):
         matches = [[test for test in rnic if fnmatchcase(test, each)] for each in gap["tests"]]
         assert all(matches), f"a pattern of {gap['tests']} names no test"
         assert f"| {len(set().union(*matches))} | {gap['reason']} |" in PAGE.read_text()
+
+
+@pytest.mark.long
+def test_the_suites_own_runner_reaches_its_summary(guest):
+    result = guest.run(OWN_RUNNER, timeout=1200, check=False)
+    assert result.provider == guest.provider
+    summary = re.search(
+        r"\nRan (\d+) tests .*\n\nFAILED \(failures=(\d+), errors=(\d+), skipped=(\d+)\)\n",
+        result.stderr)
+    assert summary and result.status == 1, result.stderr[-2000:]
+    ran, *others = map(int, summary.groups())
+    assert f"| libmana | {ran - sum(others)} |" in PAGE.read_text()
 
 
 @pytest.mark.long

@@ -2,6 +2,7 @@
 """Runs the pyverbs suite that Debian installs, and prints each test's outcome on a line.
 
 It takes the suite's own options, such as --dev, and then any beginnings of test names.
+NO_COLLECTOR=1 turns Python's garbage collector off, which stock does not survive.
 """
 
 import gc
@@ -43,9 +44,9 @@ def outcome_of(test):
 
 
 def main():
-    # A test that skips half way leaves its objects to the collector, which frees a context or an
-    # allocator before the queues that use it. pyverbs then crashes in some later test.
-    gc.disable()
+    # A test that skips half way leaves its objects to the collector, which frees them in any order.
+    if os.environ.get("NO_COLLECTOR"):
+        gc.disable()
     with tempfile.TemporaryDirectory() as scratch:
         unpack(Path(scratch, "tests"))
         sys.path[:0] = [scratch, f"{scratch}/tests"]
@@ -55,8 +56,8 @@ def main():
         for test in flattened(suite):
             if name_of(test).startswith(tuple(sys.argv[1:]) or ""):
                 print("outcome", name_of(test), *outcome_of(test), flush=True)
-    # The interpreter would collect them as it ends.
-    os._exit(0)
+    if not gc.isenabled():
+        os._exit(0)  # The interpreter would collect as it ends.
 
 
 main()
