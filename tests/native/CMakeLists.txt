@@ -41,6 +41,8 @@ foreach(topic device every_verb kernel_failure manadv memory transfer)
 endforeach()
 native_test(firmware_limits KERNELS 7.3)
 native_test(kernels KERNELS 7.3) # which chooses each kernel itself
+native_test(free_order)
+native_test(like_stock)
 native_test(log KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
 native_test(standin KERNELS 7.3 LABELS thread)
@@ -58,15 +60,26 @@ add_dependencies(native-stock stock)
 add_dependencies(native-tests native-stock)
 mana_register_test(native-stock COMMAND native-stock LABELS release)
 
-# This one links no provider: it loads each in a process of its own.
-add_executable(native-same_bytes same_bytes_test.c)
-target_link_libraries(native-same_bytes PRIVATE native-support)
-target_compile_definitions(native-same_bytes PRIVATE
-  OUR_PROVIDER="$<TARGET_FILE:mana>" STOCK_PROVIDER="${PROJECT_BINARY_DIR}/stock/lib/libmana.so.1")
-add_dependencies(native-tests native-same_bytes)
-# The stock provider of earlier releases has no UC, and repeats the first SGE of a request.
+# comparison_test(TOPIC [SOURCE...])
+# Links no provider: it loads ours and stock, each in a process of its own. It runs only on 65.0, as
+# the stock provider of earlier releases has no UC, and repeats the first SGE of a request.
+function(comparison_test topic)
+  add_executable(native-${topic} ${topic}_test.c ${ARGN})
+  target_link_libraries(native-${topic} PRIVATE native-support)
+  target_compile_definitions(native-${topic} PRIVATE OUR_PROVIDER="$<TARGET_FILE:mana>"
+    STOCK_PROVIDER="${PROJECT_BINARY_DIR}/stock/lib/libmana.so.1")
+  add_dependencies(native-tests native-${topic})
+  if(RDMA_CORE_VERSION VERSION_EQUAL 65.0)
+    add_dependencies(native-${topic} mana stock)
+    mana_register_test(native-${topic} COMMAND native-${topic} LABELS release
+      ENVIRONMENT MANASIM_KERNEL=7.3)
+  endif()
+endfunction()
+
+comparison_test(same_bytes)
+comparison_test(locked_memory)
+comparison_test(differential sloppy/connecting.c sloppy/program.c sloppy/traffic.c)
 if(RDMA_CORE_VERSION VERSION_EQUAL 65.0)
-  add_dependencies(native-same_bytes stock)
-  mana_register_test(native-same_bytes COMMAND native-same_bytes LABELS release
-    ENVIRONMENT MANASIM_KERNEL=7.3)
+  mana_register_test(native-differential-long COMMAND native-differential LABELS release long
+    ENVIRONMENT PROGRAMS_PER_QUIRK=100)
 endif()
