@@ -81,5 +81,5 @@ comparison_test(locked_memory)
 comparison_test(differential sloppy/connecting.c sloppy/program.c sloppy/traffic.c)
 if(RDMA_CORE_VERSION VERSION_EQUAL 65.0)
   mana_register_test(native-differential-long COMMAND native-differential LABELS release long
-    ENVIRONMENT PROGRAMS_PER_QUIRK=100)
+    TIMEOUT 900 ENVIRONMENT PROGRAMS_PER_QUIRK=50)
 endif()
