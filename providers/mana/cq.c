@@ -88,7 +88,7 @@ static struct mana_cq *create_cq(struct ibv_context *context,
 		free_cq(cq, first);
 		return mana_fail(err);
 	}
-	cq->rings = first;
+	cq->rings = cq->polled_ring = first;
 	/* The kernel answers with a size of 0. */
 	cq->verbs.cq.cqe = max(attr->cqe, 1U);
 	if (mana_cq_ring_is_rdma(first))
@@ -168,9 +168,16 @@ int mana_destroy_cq(struct ibv_cq *ibv_cq)
 	return 0;
 }
 
-int mana_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
+int mana_poll_cq(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
-	return to_mana_cq(cq)->ops->poll(to_mana_cq(cq), max, wc);
+	const struct mana_cq *cq = to_mana_cq(ibv_cq);
+	const struct mana_cq_ring *ring = load_acquire(&cq->polled_ring);
+
+	if (unlikely(!gdma_cq_is_empty(&ring->hw) || load_relaxed(&cq->has_backlog)))
+		return cq->ops->poll(ibv_cq, max, wc);
+	if (unlikely(load_relaxed(&cq->attention)))
+		return cq->ops->poll_elsewhere(ibv_cq, max, wc);
+	return 0;
 }
 
 /* The adapter has no solicited-only arm. Arming for everything loses no event. */

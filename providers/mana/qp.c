@@ -111,10 +111,10 @@ int mana_destroy_qp(struct ibv_qp *ibv_qp)
 
 int mana_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	return to_mana_qp(qp)->ops->post_send(to_mana_qp(qp), wr, bad_wr);
+	return to_mana_qp(qp)->ops->post_send(qp, wr, bad_wr);
 }
 
 int mana_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return to_mana_qp(qp)->ops->post_recv(to_mana_qp(qp), wr, bad_wr);
+	return to_mana_qp(qp)->ops->post_recv(qp, wr, bad_wr);
 }

@@ -43,6 +43,7 @@ static int check_unused(struct mana_cq *base)
 
 static const struct mana_cq_ops eth_cq_ops = {
 	.poll = mana_eth_poll,
+	.poll_elsewhere = mana_eth_poll,
 	.offer_batches = mana_eth_offer_poll_batches,
 	.arm = arm,
 	.resize = resize,
@@ -104,7 +105,7 @@ void mana_eth_cq_begin_unbind(struct mana_queue *queue, bool owes_flush)
 	struct mana_cq *cq = queue->cq_ring->cq;
 
 	mana_lock(&cq->lock);
-	if (owes_flush)
+	if (owes_flush && cq->verbs.cq.channel)
 		atomic_fetch_or(&cq->attention, MANA_CQ_UNBINDING);
 	mana_cq_detach_ring(queue->cq_ring, owes_flush);
 	mana_unlock(&cq->lock);

@@ -170,8 +170,10 @@ static int lock_and_take(struct mana_eth_cq *cq, int max, struct ibv_wc *first)
 	return out.wc - first;
 }
 
-static MANA_OUTLINE int poll_busy(struct mana_eth_cq *cq, int max, struct ibv_wc *wc)
+int mana_eth_poll(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
+	struct mana_eth_cq *cq = to_eth_cq(to_mana_cq(ibv_cq));
+
 	if (unlikely(max <= 0))
 		return max ? -EINVAL : 0;
 	for (;;) {
@@ -186,22 +188,11 @@ static MANA_OUTLINE int poll_busy(struct mana_eth_cq *cq, int max, struct ibv_wc
 	}
 }
 
-MANA_INLINE bool is_idle(const struct mana_eth_cq *cq)
-{
-	return likely(gdma_cq_is_empty(&mana_eth_ring(cq)->hw) &&
-		      !load_relaxed(&cq->base.attention));
-}
-
-int mana_eth_poll(struct mana_cq *cq, int max, struct ibv_wc *wc)
-{
-	return is_idle(to_eth_cq(cq)) ? 0 : poll_busy(to_eth_cq(cq), max, wc);
-}
-
 static int next_poll(struct ibv_cq_ex *cq_ex)
 {
 	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
 
-	return mana_cq_show(cq, mana_eth_poll(cq, 1, &cq->shown));
+	return mana_cq_show(cq, mana_eth_poll(&cq->verbs.cq, 1, &cq->shown));
 }
 
 static void end_poll(struct ibv_cq_ex *cq)
@@ -215,7 +206,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 
 	if (unlikely(attr && attr->comp_mask))
 		return EINVAL;
-	if (is_idle(to_eth_cq(ex_to_mana_cq(cq))))
+	if (mana_cq_is_idle(ex_to_mana_cq(cq)))
 		return ENOENT;
 	mana_cq_begin_batch(ex_to_mana_cq(cq));
 	err = next_poll(cq);

@@ -39,9 +39,9 @@ MANA_INLINE int stage(struct mana_eth_qp *qp, const struct ibv_send_wr *wr)
 	return mana_eth_stage_send(&qp->base, wr, wr->sg_list, wr->num_sge);
 }
 
-int mana_eth_post_send(struct mana_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+int mana_eth_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	struct mana_eth_qp *qp = to_eth_qp(base);
+	struct mana_eth_qp *qp = to_eth_qp(to_mana_qp(ibv_qp));
 	int err = 0;
 
 	mana_queue_lock(&qp->sq.queue);

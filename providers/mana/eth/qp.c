@@ -173,8 +173,9 @@ static void look_for_failure(struct mana_qp *qp)
 		atomic_store(&qp->failed, true);
 }
 
-static int post_recv(struct mana_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static int post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
+	struct mana_qp *qp = to_mana_qp(ibv_qp);
 	struct ibv_context *context = qp->pd->context;
 	/* Read once, as another thread may be changing it. */
 	bool in_reset = atomic_load(&qp->state) == IBV_QPS_RESET;

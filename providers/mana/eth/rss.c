@@ -141,18 +141,18 @@ int mana_rss_qp_destroy(struct mana_qp *qp)
 	return err;
 }
 
-static int refuse_send(struct mana_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+static int refuse_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	if (bad_wr)
 		*bad_wr = wr;
-	return mana_refuse(qp->pd->context, EINVAL, "an RSS QP cannot send");
+	return mana_refuse(qp->context, EINVAL, "an RSS QP cannot send");
 }
 
-static int refuse_recv(struct mana_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (bad_wr)
 		*bad_wr = wr;
-	return mana_refuse(qp->pd->context, EINVAL, "an RSS QP receives through its WQs");
+	return mana_refuse(qp->context, EINVAL, "an RSS QP receives through its WQs");
 }
 
 static const struct mana_qp_ops rss_qp_ops = {

@@ -36,7 +36,7 @@ void gdma_cq_pass_milestone(struct gdma_cq *cq)
 	cq->milestone =
 		cq->next + (cq->entries < MILESTONE_SPACING ? cq->entries : MILESTONE_SPACING);
 	store_relaxed(&cq->passed, gdma_cq_head(cq));
-	gdma_cq_consume(cq, cq->next);
+	gdma_cq_move_to(cq, cq->next);
 }
 
 static void ring(struct gdma_cq *cq, uint32_t index, uint32_t arm)

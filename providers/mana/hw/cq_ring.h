@@ -79,9 +79,10 @@ static inline uint32_t gdma_cq_age_at(const struct gdma_cq *cq, uint32_t index)
 MANA_INLINE bool gdma_cq_is_empty(const struct gdma_cq *cq)
 {
 	uintptr_t awaited = load_acquire(&cq->awaited);
-	uint32_t old_owner = awaited % GDMA_CQ_LAPS;
+	const struct gdma_cqe *next =
+		(const struct gdma_cqe *)(awaited & ~(uintptr_t)(GDMA_CQ_LAPS - 1));
 
-	return gdma_cqe_owner((const struct gdma_cqe *)(awaited - old_owner)) == old_owner;
+	return (gdma_cqe_owner(next) ^ awaited) % GDMA_CQ_LAPS == 0;
 }
 
 /* The index of the next CQE to read */
@@ -97,36 +98,50 @@ MANA_INLINE bool gdma_cq_has_overrun(const struct gdma_cq *cq)
 	return owner != cq->old_owner && owner != cq->new_owner;
 }
 
+/* For when there is a CQE at `next`. Afterwards it and those up to `fenced` may be read. */
+MANA_INLINE void gdma_cq_fence(struct gdma_cq *cq)
+{
+	const struct gdma_cqe *cqe = cq->next, *limit = cq->milestone;
+	uint32_t owner = cq->new_owner;
+
+	if (cqe != cq->fenced)
+		return;
+	if (limit - cqe > GDMA_CQ_FENCE_SPAN)
+		limit = cqe + GDMA_CQ_FENCE_SPAN;
+	while (++cqe != limit && gdma_cqe_owner(cqe) == owner)
+		;
+	cq->fenced = cqe;
+	/* The adapter wrote each payload before its owner bits: read them in that order. */
+	udma_from_device_barrier();
+}
+
 /*
- * Whether there is a CQE at `next`. If so, it and those up to `fenced` may be read. An overrun
- * strikes the oldest CQE first, so checking that one again vouches for those seen before.
+ * Whether there is a CQE at `next`, which is then fenced. An overrun strikes the oldest CQE first,
+ * so checking that one again vouches for those seen before.
  */
 MANA_INLINE bool gdma_cq_peek(struct gdma_cq *cq)
 {
-	const struct gdma_cqe *cqe = cq->next, *limit;
-	uint32_t owner = cq->new_owner;
-
-	if (gdma_cqe_owner(cqe) != owner)
+	if (gdma_cqe_owner(cq->next) != cq->new_owner)
 		return false;
-	if (cqe == cq->fenced) {
-		limit = cq->milestone - cqe > GDMA_CQ_FENCE_SPAN ? cqe + GDMA_CQ_FENCE_SPAN
-								 : cq->milestone;
-		while (++cqe != limit && gdma_cqe_owner(cqe) == owner)
-			;
-		cq->fenced = cqe;
-		/* The adapter wrote each payload before its owner bits: read them in that order. */
-		udma_from_device_barrier();
-	}
+	gdma_cq_fence(cq);
 	return true;
 }
 
-/* Consumes the CQEs before `cqe`. Returns true at a milestone, which the caller must then pass. */
-MANA_INLINE bool gdma_cq_consume(struct gdma_cq *cq, const struct gdma_cqe *cqe)
+/* Consumes the CQEs before `cqe`, which is not the milestone. */
+MANA_INLINE void gdma_cq_move_to(struct gdma_cq *cq, const struct gdma_cqe *cqe)
 {
 	cq->next = cqe;
-	if (unlikely(cqe == cq->milestone))
-		return true;
 	store_release(&cq->awaited, (uintptr_t)cqe + cq->old_owner);
+}
+
+/* The same for any that is fenced. Returns true at a milestone, which the caller must then pass. */
+MANA_INLINE bool gdma_cq_consume(struct gdma_cq *cq, const struct gdma_cqe *cqe)
+{
+	if (unlikely(cqe == cq->milestone)) {
+		cq->next = cqe;
+		return true;
+	}
+	gdma_cq_move_to(cq, cqe);
 	return false;
 }
 

@@ -24,9 +24,10 @@ int mana_bounce_init(struct mana_bounce *bounce, struct ibv_pd *pd, uint32_t slo
 /* After a failure it can be called again. */
 int mana_bounce_free(struct mana_bounce *bounce);
 
+/* It may be asked before there is a buffer, if the answer is not used. */
 static inline uint8_t *mana_bounce_slot(const struct mana_bounce *bounce, uint32_t slot)
 {
-	return (uint8_t *)bounce->buf.address + (size_t)slot * bounce->slot_bytes;
+	return (uint8_t *)((uintptr_t)bounce->buf.address + (size_t)slot * bounce->slot_bytes);
 }
 
 static inline struct ibv_sge mana_bounce_sge(const struct mana_bounce *bounce, const void *data,

@@ -59,6 +59,7 @@ static int try_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 		return err;
 	gdma_cq_init(&ring->hw, ring->buf.address, entries);
 	ring->cq = cq;
+	store_relaxed(&ring->next, ring);
 
 	cmd.buf_addr = (uintptr_t)ring->buf.address;
 	cmd.comp_mask = order->for_rdma ? MANA_IB_CREATE_RNIC_CQ : 0;

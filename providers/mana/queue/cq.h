@@ -13,14 +13,16 @@ struct mana_cq;
 struct mana_cq_ring {
 	struct gdma_cq hw;
 	struct mana_cq *cq;
-	/* Only ever appended to while the CQ lives, so a walk needs no lock. */
+	/* A CQ's rings form a circle. It only grows while the CQ lives, so a walk needs no lock. */
 	_Atomic(struct mana_cq_ring *) next;
 	uint32_t handle; /* the kernel's */
 	struct mana_buf buf;
 };
 
 struct mana_cq_ops {
-	int (*poll)(struct mana_cq *cq, int max, struct ibv_wc *wc);
+	int (*poll)(struct ibv_cq *cq, int max, struct ibv_wc *wc);
+	/* For a CQ that wants attention, though it has no backlog and its polled ring is empty */
+	int (*poll_elsewhere)(struct ibv_cq *cq, int max, struct ibv_wc *wc);
 	/* Fills in the steps of the extended API. */
 	void (*offer_batches)(struct ibv_cq_ex *cq);
 	void (*arm)(struct mana_cq *cq);
@@ -55,8 +57,12 @@ struct mana_cq {
 	struct mana_lock batch_lock;
 	struct ibv_wc shown;
 
-	alignas(MANA_CACHE_LINE) _Atomic(struct mana_cq_ring *) rings;
+	_Atomic(struct mana_cq_ring *) rings; /* the first */
+
+	/* All that an empty poll reads of the CQ */
+	alignas(MANA_CACHE_LINE) _Atomic(struct mana_cq_ring *) polled_ring;
 	atomic_uint attention;
+	atomic_uint has_backlog; /* completions wait though their CQEs are gone; under the lock */
 	/*
 	 * Even a single-threaded CQ takes this. Creating, querying or failing one of its QPs needs
 	 * it too, and the program has promised nothing about those.
@@ -84,8 +90,23 @@ static inline struct mana_cq *ex_to_mana_cq(struct ibv_cq_ex *cq)
 	return container_of(cq, struct mana_cq, verbs.cq_ex);
 }
 
+static inline struct mana_cq_ring *mana_later_ring(struct mana_cq_ring *ring)
+{
+	struct mana_cq_ring *next = load_acquire(&ring->next);
+
+	return next == load_acquire(&ring->cq->rings) ? NULL : next;
+}
+
+/* Needs one of the locks under which a ring is linked. */
 #define mana_for_each_ring(cq, ring) \
-	for (ring = load_acquire(&(cq)->rings); ring; ring = load_acquire(&ring->next))
+	for (ring = load_acquire(&(cq)->rings); ring; ring = mana_later_ring(ring))
+
+/* Needs no lock: whoever takes a CQE out of a ring has first noted what that left to do. */
+MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
+{
+	return likely(gdma_cq_is_empty(&load_acquire(&cq->polled_ring)->hw) &&
+		      !(load_relaxed(&cq->has_backlog) | load_relaxed(&cq->attention)));
+}
 
 static inline uint32_t mana_cq_entries_for(uint64_t cqes)
 {

@@ -8,8 +8,8 @@
 struct mana_qp;
 
 struct mana_qp_ops {
-	int (*post_send)(struct mana_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-	int (*post_recv)(struct mana_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 	/* Carries out a legal transition, under the control mutex. NULL if the QP has no states. */
 	int (*modify)(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask,
 		      enum ibv_qp_state from, enum ibv_qp_state to);

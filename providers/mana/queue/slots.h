@@ -33,7 +33,7 @@ MANA_INLINE struct mana_recv_slot *mana_recv_slot(const struct mana_queue *queue
 	return (struct mana_recv_slot *)queue->slots + (index & queue->slot_mask);
 }
 
-/* 16 bytes of a struct ibv_wc. Most of a completion's cost is its stores, and this makes them 3. */
+/* 16 bytes of a struct ibv_wc. Most of a completion's cost is its stores, so they are wide. */
 typedef uint32_t mana_wc_third __attribute__((vector_size(16), aligned(8), may_alias));
 
 static_assert(sizeof(struct ibv_wc) == 3 * sizeof(mana_wc_third) &&
@@ -64,8 +64,9 @@ MANA_INLINE void mana_complete_recv(struct ibv_wc *wc, uint32_t qp_num,
 
 	to[0] = (from[0] & (mana_wc_third){ ~0U, ~0U, 0, 0 }) |
 		(mana_wc_third){ 0, 0, 0, IBV_WC_RECV };
-	to[1] = (mana_wc_third){ 0, bytes, 0, qp_num };
-	to[2] = (mana_wc_third){};
+	to[1] = to[2] = (mana_wc_third){};
+	wc->byte_len = bytes;
+	wc->qp_num = qp_num;
 }
 
 /* Turns a completion into one of a request that failed. */

@@ -89,6 +89,18 @@ MANA_INLINE bool mana_has_acked(const struct mana_rdma_sq *sq)
 	return load_relaxed(&sq->queue.retired) != sq->acked;
 }
 
+/* Hands the slots before `end` back to the posters. `last` is the newest of them. */
+MANA_INLINE void mana_retire_sends(struct mana_rdma_sq *sq, const struct mana_send_slot *last,
+				   uint32_t end)
+{
+	sq->retired_position = last->end_position;
+	store_relaxed(sq->trailer_left, rdma_trailer_position(last->end_position));
+	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
+	udma_to_device_barrier();
+	store_relaxed(&sq->retired_psn, rdma_request_psn(last->note));
+	store_release(&sq->queue.retired, end);
+}
+
 /* Reports acknowledged requests until `end`, and returns where it stopped. There must be both. */
 MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_wc *wc,
 					   const struct ibv_wc *end)
@@ -107,12 +119,7 @@ MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_w
 		}
 	} while (index != sq->acked);
 
-	sq->retired_position = slot->end_position;
-	store_relaxed(sq->trailer_left, rdma_trailer_position(slot->end_position));
-	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
-	udma_to_device_barrier();
-	store_relaxed(&sq->retired_psn, rdma_request_psn(slot->note));
-	store_release(&sq->queue.retired, index);
+	mana_retire_sends(sq, slot, index);
 	return wc;
 }
 

@@ -51,7 +51,7 @@ static void arm(struct mana_cq *base)
 
 	mana_lock(&base->lock);
 	mana_line_review_doubts(cq, UINT32_MAX);
-	due = load_relaxed(&cq->has_line) || mana_line_has_busy_doubt(cq);
+	due = load_relaxed(&base->has_backlog) || mana_line_has_busy_doubt(cq);
 	if (needs_sorting(base))
 		mana_sort_rings(cq);
 	mana_cq_arm(base, due);
@@ -71,6 +71,7 @@ static void uninit(struct mana_cq *base)
 
 static const struct mana_cq_ops rdma_cq_ops = {
 	.poll = mana_rdma_poll,
+	.poll_elsewhere = mana_rdma_poll_elsewhere,
 	.offer_batches = mana_rdma_offer_poll_batches,
 	.arm = arm,
 	.resize = mana_rings_resize,
@@ -88,7 +89,6 @@ void mana_rdma_cq_init(struct mana_cq *base, uint32_t vector)
 	struct mana_rdma_cq *cq = to_rdma_cq(base);
 
 	base->ops = &rdma_cq_ops;
-	cq->polled_ring = base->rings;
 	to_rdma_ring(base->rings)->linked = true;
 	cq->vector = vector;
 	list_head_init(&cq->line);

@@ -37,15 +37,16 @@ enum mana_rdma_cq_attention {
 	MANA_CQ_URGENT = MANA_CQ_SEVERAL_RINGS - 1,
 };
 
+struct mana_rdma_sq;
+
 struct mana_rdma_cq {
 	struct mana_cq base;
 
-	/* Under the CQ's lock. An empty poll reads the first two without it. */
-	_Atomic(struct mana_cq_ring *) polled_ring;
-	atomic_uint has_line;
-	struct list_head line;
+	/* Under the CQ's lock */
+	struct mana_rdma_sq *draining; /* if the line is this queue's acknowledged sends alone */
 	struct mana_id_map qps_by_rq;
 	struct mana_id_map qps_by_sq;
+	struct list_head line;
 	struct list_head doubts; /* see line.h */
 	struct list_head untold; /* see failure.h */
 

@@ -4,13 +4,24 @@
 #include "rdma/acks.h"
 #include "rdma/receives.h"
 
+/* Keeps what a poll reads in place of the line up to date. */
+static void summarise(struct mana_rdma_cq *cq)
+{
+	struct mana_side *front = list_top(&cq->line, struct mana_side, link);
+	bool drains = front && front == list_tail(&cq->line, struct mana_side, link) &&
+		      front->sends && !front->flushing;
+
+	cq->draining = drains ? &mana_side_qp(front)->sq : NULL;
+	store_relaxed(&cq->base.has_backlog, front != NULL);
+}
+
 void mana_line_leave(struct mana_rdma_cq *cq, struct mana_side *side)
 {
 	if (side->place == MANA_SIDE_IDLE)
 		return;
 	list_del(&side->link);
 	if (side->place == MANA_SIDE_IN_LINE)
-		store_relaxed(&cq->has_line, !list_empty(&cq->line));
+		summarise(cq);
 	else if (list_empty(&cq->doubts))
 		atomic_fetch_and(&cq->base.attention, ~MANA_CQ_DOUBTS);
 	side->place = MANA_SIDE_IDLE;
@@ -21,13 +32,15 @@ void mana_line_join(struct mana_rdma_cq *cq, struct mana_side *side)
 {
 	if (side->place == MANA_SIDE_IN_LINE)
 		return;
-	store_relaxed(&cq->has_line, true);
+	/* First, so that an empty poll sees either this or that a side is in doubt */
+	store_relaxed(&cq->base.has_backlog, true);
 	mana_line_leave(cq, side);
 	side->place = MANA_SIDE_IN_LINE;
 	if (side->sends && !side->flushing)
 		list_add(&cq->line, &side->link);
 	else
 		list_add_tail(&cq->line, &side->link);
+	summarise(cq);
 }
 
 /* Requests that end before the failed PSN succeeded, and the next one takes the error. */
@@ -51,6 +64,7 @@ void mana_line_join_to_flush(struct mana_rdma_cq *cq, struct mana_side *side)
 	if (!side->flushing)
 		begin_flush(side);
 	mana_line_join(cq, side);
+	summarise(cq);
 }
 
 /* A queue with no lock gives no sign of its poster, and so stays in doubt until it is reset. */

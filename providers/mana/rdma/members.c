@@ -38,6 +38,25 @@ static int reserve_ids(struct mana_rdma_cq *cq)
 	return err ? err : mana_id_map_reserve(&cq->qps_by_sq, &cq->base.lock);
 }
 
+/* A depth is not rounded up at the price of pinning twice the CQ. */
+static void trim_grant(struct mana_side *side, struct mana_rdma_cq *cq, struct mana_room room,
+		       uint32_t *granted)
+{
+	if (side->room.visible && mana_rings_hold_only_asked(cq, room))
+		*granted = mana_side_queue(side)->depth = side->room.visible = side->room.asked;
+}
+
+static void trim_grants(struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
+			struct mana_rdma_cq *recv_cq)
+{
+	struct mana_room sends = qp->sq.side.room, receives = qp->rq.side.room;
+
+	if (send_cq == recv_cq)
+		sends = receives = mana_room_sum(sends, receives);
+	trim_grant(&qp->sq.side, send_cq, sends, &qp->base.qp.cap.max_send_wr);
+	trim_grant(&qp->rq.side, recv_cq, receives, &qp->base.qp.cap.max_recv_wr);
+}
+
 /* On one CQ the sides share a ring if they can, which keeps a send in front of its reply. */
 static int book_rings(struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
 		      struct mana_rdma_cq *recv_cq)
@@ -153,6 +172,7 @@ int mana_join_cqs(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *att
 		qp->sq.side.room.visible = qp->sq.side.room.asked = 0;
 
 	lock_mutexes(send_cq, recv_cq);
+	trim_grants(qp, send_cq, recv_cq);
 	err = reserve_ids(send_cq);
 	if (!err)
 		err = reserve_ids(recv_cq);

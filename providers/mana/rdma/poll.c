@@ -100,25 +100,18 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 	return wc;
 }
 
-static struct mana_cq_ring *ring_after(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
-{
-	struct mana_cq_ring *next = load_acquire(&ring->next);
-
-	return next ? next : load_acquire(&cq->base.rings);
-}
-
 /* A ring that fills the batch keeps its turn until the CQEs of its last fence are taken. */
 static struct ibv_wc *take_from_rings(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				      const struct ibv_wc *end)
 {
-	struct mana_cq_ring *first = load_relaxed(&cq->polled_ring), *ring = first;
+	struct mana_cq_ring *first = load_relaxed(&cq->base.polled_ring), *ring = first;
 
 	do {
 		wc = take_from_ring(cq, ring, wc, end);
 		if (wc != end || ring->hw.next == ring->hw.fenced)
-			ring = ring_after(cq, ring);
+			ring = load_relaxed(&ring->next);
 	} while (wc != end && ring != first);
-	store_release(&cq->polled_ring, ring);
+	store_release(&cq->base.polled_ring, ring);
 	return wc;
 }
 
@@ -180,7 +173,7 @@ static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ib
 			answer_alerts(cq);
 		if (attention(cq, MANA_CQ_OVERRUN))
 			break;
-		if (load_relaxed(&cq->has_line))
+		if (load_relaxed(&cq->base.has_backlog))
 			wc = mana_line_serve(cq, wc, end);
 		if (wc != end)
 			wc = take_from_rings(cq, wc, end);
@@ -188,16 +181,16 @@ static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ib
 	return end_poll_with_chores(cq, first, wc);
 }
 
-/* The next three are short cuts for a CQ that has nothing urgent. Each releases the lock. */
+/* The rest are short cuts for a CQ that has nothing urgent. Each releases the lock. */
 
-static MANA_OUTLINE int poll_ring(struct mana_rdma_cq *cq, int max, struct ibv_wc *first)
+static MANA_OUTLINE int poll_rings(struct mana_rdma_cq *cq, int max, struct ibv_wc *first)
 {
-	struct ibv_wc *end = first + max;
-	struct ibv_wc *wc =
-		attention(cq, MANA_CQ_SEVERAL_RINGS)
-			? take_from_rings(cq, first, end)
-			: take_from_ring(cq, load_relaxed(&cq->polled_ring), first, end);
+	struct ibv_wc *end = first + max, *wc;
 
+	if (attention(cq, MANA_CQ_SEVERAL_RINGS))
+		wc = take_from_rings(cq, first, end);
+	else
+		wc = take_from_ring(cq, load_relaxed(&cq->base.polled_ring), first, end);
 	if (unlikely(attention(cq, MANA_CQ_URGENT)))
 		return attention(cq, MANA_CQ_ALERTED) ? poll_thoroughly(cq, first, wc, end)
 						      : end_poll_with_chores(cq, first, wc);
@@ -205,98 +198,202 @@ static MANA_OUTLINE int poll_ring(struct mana_rdma_cq *cq, int max, struct ibv_w
 	return wc - first;
 }
 
-/* One CQE can stand for many sends, and most polls of those need not look at a ring. */
-MANA_INLINE int poll_line(struct mana_rdma_cq *cq, int max, struct ibv_wc *first)
+static MANA_OUTLINE int poll_after_draining(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+					    struct ibv_wc *wc, const struct ibv_wc *end)
 {
-	struct list_node *front = cq->line.n.next;
-	struct mana_rdma_sq *sq = container_of(front, struct mana_rdma_sq, side.link);
-	struct mana_side *side = container_of(front, struct mana_side, link);
-	struct ibv_wc *wc = first, *end = first + max;
-
-	if (likely(side->sends && front->next == &cq->line.n && mana_has_acked(sq))) {
-		wc = mana_take_acked(sq, wc, end);
-		if (likely(mana_has_acked(sq))) {
-			mana_unlock(&cq->base.lock);
-			return max;
-		}
-	}
+	mana_line_leave(cq, &cq->draining->side);
 	return poll_thoroughly(cq, first, wc, end);
 }
 
-/* For a poll of one completion, which needs none of the loops */
-MANA_INLINE int poll_lone(struct mana_rdma_cq *cq, struct ibv_wc *wc)
+/* One CQE can stand for many sends, and most polls of those need not look at a ring. */
+static MANA_OUTLINE int poll_draining(struct mana_rdma_cq *cq, int max, struct ibv_wc *first)
 {
-	struct mana_cq_ring *ring = load_relaxed(&cq->polled_ring);
-	const struct gdma_cqe *cqe = ring->hw.next;
+	struct mana_rdma_sq *sq = cq->draining;
+	struct ibv_wc *wc = mana_take_acked(sq, first, first + max);
 
-	/* Of several rings, the next has its turn before this one is fenced again. */
-	if (!gdma_cq_peek(&ring->hw) || cqe + 1 == ring->hw.milestone ||
-	    (cqe + 1 == ring->hw.fenced && attention(cq, MANA_CQ_SEVERAL_RINGS)) ||
-	    !take_plain_receive(qp_by_rq(cq, cqe), ring, cqe, wc))
-		return poll_ring(cq, 1, wc);
-	gdma_cq_consume(&ring->hw, cqe + 1);
+	if (unlikely(!mana_has_acked(sq)))
+		return poll_after_draining(cq, first, wc, first + max);
+	mana_unlock(&cq->base.lock);
+	return max;
+}
+
+MANA_INLINE bool needs_thorough_poll(const struct mana_rdma_cq *cq)
+{
+	return unlikely(attention(cq, MANA_CQ_URGENT) | load_relaxed(&cq->base.has_backlog));
+}
+
+static MANA_OUTLINE int poll_locked(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
+{
+	if (cq->draining)
+		return poll_draining(cq, max, wc);
+	return needs_thorough_poll(cq) ? poll_thoroughly(cq, wc, wc, wc + max)
+				       : poll_rings(cq, max, wc);
+}
+
+/*
+ * A poll for one completion needs none of the loops. It is the extended API's step, and common in
+ * the classic one.
+ */
+
+/* Returns whether it filled `wc`. */
+MANA_INLINE bool take_lone_acked(struct mana_rdma_sq *sq, struct ibv_wc *wc)
+{
+	uint32_t index = load_relaxed(&sq->queue.retired);
+	const struct mana_send_slot *slot = mana_send_slot(&sq->queue, index);
+
+	/* The last one takes its queue out of the line. */
+	if (unlikely(index + 1 == sq->acked || !rdma_request_is_signaled(slot->note)))
+		return false;
+	mana_complete_send(wc, sq->queue.qp_num, slot);
+	mana_retire_sends(sq, slot, index + 1);
+	return true;
+}
+
+/*
+ * Whether the ring's next CQE can be taken with no upkeep. The last before a milestone cannot, nor
+ * the last of a fence if another ring is then due for its turn.
+ */
+MANA_INLINE bool peek_lone(const struct mana_rdma_cq *cq, struct gdma_cq *ring)
+{
+	if (needs_thorough_poll(cq) || gdma_cqe_owner(ring->next) != ring->new_owner)
+		return false;
+	if (likely(ring->next + 1 < ring->fenced))
+		return true;
+	gdma_cq_fence(ring);
+	return ring->next + 1 != ring->fenced ||
+	       (ring->fenced != ring->milestone && !attention(cq, MANA_CQ_SEVERAL_RINGS));
+}
+
+/* For a CQE that was peeked at, and is no plain receive. It releases the lock. */
+static MANA_OUTLINE int poll_lone_other(struct mana_rdma_cq *cq, struct ibv_wc *wc,
+					struct mana_rdma_qp *qp)
+{
+	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+	const struct gdma_cqe *cqe = ring->hw.next;
+	bool filled;
+
+	if (!is_psn_cqe_of(qp, ring, cqe))
+		return poll_rings(cq, 1, wc);
+	filled = take_psn_cqe(cq, &qp->sq, cqe, wc, wc + 1) != wc;
+	gdma_cq_move_to(&ring->hw, cqe + 1);
+	mana_arm_psn(&qp->sq);
+	if (unlikely(!filled))
+		return poll_locked(cq, 1, wc);
 	mana_unlock(&cq->base.lock);
 	return 1;
 }
 
-static MANA_OUTLINE int poll_line_outlined(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
+static MANA_OUTLINE int screen_and_poll(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
-	return poll_line(cq, max, wc);
+	mana_screen_watched_rings(cq);
+	if (!needs_thorough_poll(cq) || max <= 0)
+		return 0;
+	mana_lock(&cq->base.lock);
+	return poll_locked(cq, max, wc);
 }
 
-static MANA_OUTLINE int poll_lone_outlined(struct mana_rdma_cq *cq, struct ibv_wc *wc)
+/* For a step of the extended API that no short cut took. `peeked` is the next CQE's QP, if known.
+ */
+static MANA_OUTLINE int finish_step(struct mana_rdma_cq *cq, struct mana_rdma_qp *peeked)
 {
-	return poll_lone(cq, wc);
+	struct ibv_wc *wc = &cq->base.shown;
+	int polled = peeked ? poll_lone_other(cq, wc, peeked) : poll_locked(cq, 1, wc);
+
+	if (!polled && attention(cq, MANA_CQ_WATCHES))
+		polled = screen_and_poll(cq, 1, wc);
+	return mana_cq_show(&cq->base, polled);
+}
+
+/* These release the lock, and return what their API does. */
+
+MANA_INLINE int end_lone_poll(struct mana_rdma_cq *cq, bool extended)
+{
+	mana_unlock(&cq->base.lock);
+	return extended ? mana_cq_show(&cq->base, 1) : 1;
+}
+
+MANA_INLINE int poll_lone_acked(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool extended)
+{
+	if (take_lone_acked(cq->draining, wc))
+		return end_lone_poll(cq, extended);
+	return extended ? finish_step(cq, NULL) : poll_draining(cq, 1, wc);
+}
+
+MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool extended)
+{
+	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+	const struct gdma_cqe *cqe = ring->hw.next;
+	struct mana_rdma_qp *qp;
+
+	if (!peek_lone(cq, &ring->hw))
+		return extended ? finish_step(cq, NULL) : poll_locked(cq, 1, wc);
+	qp = qp_by_rq(cq, cqe);
+	if (take_plain_receive(qp, ring, cqe, wc)) {
+		gdma_cq_move_to(&ring->hw, cqe + 1);
+		return end_lone_poll(cq, extended);
+	}
+	return extended ? finish_step(cq, qp) : poll_lone_other(cq, wc, qp);
+}
+
+static MANA_OUTLINE int poll_one_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc)
+{
+	return poll_lone_cqe(cq, wc, false);
+}
+
+static MANA_OUTLINE int step_to_cqe(struct mana_rdma_cq *cq)
+{
+	return poll_lone_cqe(cq, &cq->base.shown, true);
 }
 
 static MANA_COLD int wait_and_poll(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
 	mana_lock_wait(&cq->base.lock);
-	return poll_thoroughly(cq, wc, wc, wc + max);
+	return poll_locked(cq, max, wc);
 }
 
-MANA_INLINE int lock_and_poll(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
+int mana_rdma_poll(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
+	struct mana_rdma_cq *cq = to_rdma_cq(to_mana_cq(ibv_cq));
+
 	if (unlikely(max <= 0))
 		return max ? -EINVAL : 0;
 	if (!mana_trylock(&cq->base.lock))
 		return wait_and_poll(cq, max, wc);
-	if (unlikely(attention(cq, MANA_CQ_URGENT)))
-		return poll_thoroughly(cq, wc, wc, wc + max);
-	if (load_relaxed(&cq->has_line))
-		return poll_line_outlined(cq, max, wc);
-	return max == 1 ? poll_lone_outlined(cq, wc) : poll_ring(cq, max, wc);
+	if (max != 1)
+		return cq->draining ? poll_draining(cq, max, wc) : poll_locked(cq, max, wc);
+	return cq->draining ? poll_lone_acked(cq, wc, false) : poll_one_cqe(cq, wc);
 }
 
-/* Takes no lock of this CQ unless there is something to take. */
-static MANA_OUTLINE int poll_elsewhere(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
+/* It takes no lock of this CQ unless there is something to take. */
+int mana_rdma_poll_elsewhere(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
-	struct mana_cq_ring *ring;
+	struct mana_rdma_cq *cq = to_rdma_cq(to_mana_cq(ibv_cq));
+	const struct mana_cq_ring *first = load_acquire(&cq->base.polled_ring), *ring = first;
 
-	if (attention(cq, MANA_CQ_SEVERAL_RINGS))
-		mana_for_each_ring(
-			&cq->base,
-			ring) if (!gdma_cq_is_empty(&ring->hw)) return lock_and_poll(cq, max, wc);
+	/* Another poller may have turned to `first` since the caller looked, so that comes too. */
+	do {
+		if (unlikely(!gdma_cq_is_empty(&ring->hw)))
+			return mana_rdma_poll(ibv_cq, max, wc);
+		ring = load_acquire(&ring->next);
+	} while (ring != first);
 	if (attention(cq, MANA_CQ_WATCHES))
-		mana_screen_watched_rings(cq);
-	if (attention(cq, MANA_CQ_URGENT) || load_relaxed(&cq->has_line))
-		return lock_and_poll(cq, max, wc);
-	return 0;
+		return screen_and_poll(cq, max, wc);
+	return needs_thorough_poll(cq) ? mana_rdma_poll(ibv_cq, max, wc) : 0;
 }
 
-MANA_INLINE bool polled_ring_is_empty(const struct mana_rdma_cq *cq)
+static MANA_COLD int wait_and_step(struct mana_rdma_cq *cq)
 {
-	return gdma_cq_is_empty(&load_acquire(&cq->polled_ring)->hw);
+	mana_lock_wait(&cq->base.lock);
+	return finish_step(cq, NULL);
 }
 
-/* An empty poll needs no lock: whoever takes a CQE out of a ring has first noted what it left. */
-int mana_rdma_poll(struct mana_cq *base, int max, struct ibv_wc *wc)
+static int next_poll(struct ibv_cq_ex *cq_ex)
 {
-	struct mana_rdma_cq *cq = to_rdma_cq(base);
+	struct mana_rdma_cq *cq = to_rdma_cq(ex_to_mana_cq(cq_ex));
 
-	if (likely(polled_ring_is_empty(cq)) && likely(!load_relaxed(&cq->has_line)))
-		return likely(!load_relaxed(&base->attention)) ? 0 : poll_elsewhere(cq, max, wc);
-	return lock_and_poll(cq, max, wc);
+	if (!mana_trylock(&cq->base.lock))
+		return wait_and_step(cq);
+	return cq->draining ? poll_lone_acked(cq, &cq->base.shown, true) : step_to_cqe(cq);
 }
 
 static void end_poll(struct ibv_cq_ex *cq_ex)
@@ -308,45 +405,23 @@ static void end_poll(struct ibv_cq_ex *cq_ex)
 		mana_tell_kernel_of_a_failure(cq);
 }
 
+/* No end follows a start that finds nothing. */
 static MANA_OUTLINE int begin_batch(struct ibv_cq_ex *cq_ex)
 {
-	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
 	int err;
 
-	mana_cq_begin_batch(cq);
-	err = mana_cq_show(cq, mana_rdma_poll(cq, 1, &cq->shown));
-	/* No end follows a start that finds nothing. */
+	mana_cq_begin_batch(ex_to_mana_cq(cq_ex));
+	err = next_poll(cq_ex);
 	if (unlikely(err))
 		end_poll(cq_ex);
 	return err;
 }
 
-static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
-	struct mana_rdma_cq *cq = to_rdma_cq(ex_to_mana_cq(cq_ex));
-
 	if (unlikely(attr && attr->comp_mask))
 		return EINVAL;
-	if (likely(polled_ring_is_empty(cq) && !load_relaxed(&cq->has_line) &&
-		   !load_relaxed(&cq->base.attention)))
-		return ENOENT;
-	return begin_batch(cq_ex);
-}
-
-static int next_poll(struct ibv_cq_ex *cq_ex)
-{
-	struct mana_rdma_cq *cq = to_rdma_cq(ex_to_mana_cq(cq_ex));
-	struct ibv_wc *wc = &cq->base.shown;
-	int polled;
-
-	mana_lock(&cq->base.lock);
-	if (unlikely(attention(cq, MANA_CQ_URGENT)))
-		polled = poll_thoroughly(cq, wc, wc, wc + 1);
-	else
-		polled = load_relaxed(&cq->has_line) ? poll_line(cq, 1, wc) : poll_lone(cq, wc);
-	if (unlikely(!polled))
-		polled = poll_elsewhere(cq, 1, wc);
-	return mana_cq_show(&cq->base, polled);
+	return mana_cq_is_idle(ex_to_mana_cq(cq)) ? ENOENT : begin_batch(cq);
 }
 
 void mana_rdma_offer_poll_batches(struct ibv_cq_ex *cq)

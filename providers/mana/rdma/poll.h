@@ -5,7 +5,8 @@
 
 #include "rdma/cq.h"
 
-int mana_rdma_poll(struct mana_cq *cq, int max, struct ibv_wc *wc);
+int mana_rdma_poll(struct ibv_cq *cq, int max, struct ibv_wc *wc);
+int mana_rdma_poll_elsewhere(struct ibv_cq *cq, int max, struct ibv_wc *wc);
 void mana_rdma_offer_poll_batches(struct ibv_cq_ex *cq);
 
 #endif

@@ -5,6 +5,6 @@
 
 #include "rdma/qp.h"
 
-int mana_rdma_post_send(struct mana_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+int mana_rdma_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
 
 #endif

@@ -153,11 +153,11 @@ static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 static int create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
 	const struct mana_limits *limits = &to_mana_context(attr->pd->context)->limits;
-	const struct ibv_qp_cap cap = attr->cap;
+	const struct ibv_qp_cap cap = qp->base.qp.cap;
 	int err;
 
-	attr->cap.max_send_sge = qp->sq.queue.max_sges;
-	attr->cap.max_recv_sge = qp->rq.base.queue.max_sges;
+	attr->cap = cap;
+	attr->cap.max_inline_data = 0; /* the adapter sees none */
 	err = qp->sq.is_reliable ? create_rc(qp, attr) : create_uc(qp, attr);
 	qp->sq.queue.qp_num = qp->rq.base.queue.qp_num = qp->base.qp.verbs.qp.qp_num;
 	/* The firmware gives no reason for a refusal. */
@@ -187,25 +187,38 @@ static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 	return 0;
 }
 
-/* Stock takes requests up to the next power of two. That many are granted if no ring grows by it.
+/*
+ * Stock takes requests up to the next power of two. That many are granted if no ring grows by it,
+ * and if a program that asks for the grant again would get it.
  */
-static uint32_t grant_depth(uint32_t asked, uint32_t wqe_bytes)
+static uint32_t grant_depth(uint32_t asked, uint32_t wqe_bytes, const struct mana_limits *limits)
 {
-	return asked ? min_t(uint32_t, roundup_pow_of_two(asked),
-			     gdma_ring_bytes(asked, wqe_bytes) / wqe_bytes)
-		     : 0;
+	uint32_t most = gdma_ring_bytes(asked, wqe_bytes) / wqe_bytes;
+
+	if (asked <= limits->requests)
+		most = min(most, limits->requests);
+	return asked ? min_t(uint32_t, roundup_pow_of_two(asked), most) : 0;
+}
+
+/* WQEs are whole units, so one that holds an even number of SGEs holds one more. */
+static uint32_t grant_sges(uint32_t asked, const struct mana_limits *limits)
+{
+	return asked < limits->sges ? asked | 1 : asked;
 }
 
 static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 {
+	const struct mana_limits *limits = &to_mana_context(attr->pd->context)->limits;
 	struct ibv_qp_cap *cap = &qp->base.qp.cap;
 	struct mana_rdma_sq *sq = &qp->sq;
 	struct mana_rdma_rq *rq = &qp->rq;
 
-	cap->max_send_sge = max(cap->max_send_sge, 1U);
-	cap->max_recv_sge = max(cap->max_recv_sge, 1U);
-	cap->max_send_wr = grant_depth(cap->max_send_wr, rdma_largest_wqe_bytes(cap->max_send_sge));
-	cap->max_recv_wr = grant_depth(cap->max_recv_wr, gdma_scatter_wqe_bytes(cap->max_recv_sge));
+	cap->max_send_sge = grant_sges(cap->max_send_sge, limits);
+	cap->max_recv_sge = grant_sges(cap->max_recv_sge, limits);
+	cap->max_send_wr =
+		grant_depth(cap->max_send_wr, rdma_largest_wqe_bytes(cap->max_send_sge), limits);
+	cap->max_recv_wr =
+		grant_depth(cap->max_recv_wr, gdma_scatter_wqe_bytes(cap->max_recv_sge), limits);
 	if (mana_queue_init(&sq->queue, attr->pd, cap->max_send_wr, cap->max_send_sge,
 			    sizeof(struct mana_send_slot)) ||
 	    mana_queue_init(&rq->base.queue, attr->pd, cap->max_recv_wr, cap->max_recv_sge,
@@ -217,7 +230,7 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	sq->queue.sends = sq->side.sends = true;
 	sq->is_reliable = attr->qp_type == IBV_QPT_RC;
 	sq->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
-	sq->max_bytes = to_mana_context(attr->pd->context)->limits.message_bytes;
+	sq->max_bytes = limits->message_bytes;
 	sq->copy_limit = cap->max_inline_data ? cap->max_inline_data : UNASKED_INLINE_BYTES;
 	/* A QP that fails before it has a path still takes requests, to flush them. */
 	mana_set_path_mtu(sq, IBV_MTU_4096);
@@ -240,9 +253,9 @@ static void free_qp(struct mana_qp *qp)
 	free_unjoined(to_rdma_qp(qp));
 }
 
-static int post_recv(struct mana_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return mana_rq_post(&to_rdma_qp(qp)->rq.base, wr, bad_wr);
+	return mana_rq_post(&to_rdma_qp(to_mana_qp(qp))->rq.base, wr, bad_wr);
 }
 
 static const struct mana_qp_ops rdma_qp_ops = {

@@ -9,20 +9,39 @@
 /* Hidden CQEs take little memory, and every ring costs each empty poll a look. */
 #define HIDDEN_GROWTH 3
 
-static struct mana_room sum(struct mana_room a, struct mana_room b)
+/* A ring of up to this many entries is cheap enough to double for a rounded-up depth. */
+#define SMALL_RING_ENTRIES 128
+
+struct mana_room mana_room_sum(struct mana_room a, struct mana_room b)
 {
 	return (struct mana_room){ a.visible + b.visible, a.asked + b.asked, a.hidden + b.hidden };
 }
 
-static uint64_t entries_needed(uint64_t visible, uint64_t hidden, uint32_t completions)
+static uint64_t most_cqes(struct mana_room room, uint32_t completions)
 {
-	return min_t(uint64_t, visible, completions) + hidden + SPARE_ENTRIES;
+	return min_t(uint64_t, room.visible, completions) + room.hidden + SPARE_ENTRIES;
+}
+
+/* A ring that relies on the program's `cqe` keeps the CQ from growing, so that is avoided. */
+static uint64_t entries_needed(const struct mana_cq *cq, struct mana_room room)
+{
+	uint32_t completions = cq->verbs.cq.cqe;
+
+	return most_cqes(room, room.asked > completions ? completions : UINT32_MAX);
 }
 
 static bool holds(const struct mana_cq_ring *ring, struct mana_room room)
 {
-	return entries_needed(room.visible, room.hidden, ring->cq->verbs.cq.cqe) <=
-	       ring->hw.entries;
+	return entries_needed(ring->cq, room) <= ring->hw.entries;
+}
+
+bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room)
+{
+	const struct mana_cq_ring *first = load_relaxed(&cq->base.rings);
+	struct mana_room asked = { room.asked, room.asked, room.hidden };
+
+	return !cq->has_served && first->hw.entries > SMALL_RING_ENTRIES && holds(first, asked) &&
+	       !holds(first, room);
 }
 
 static bool is_unused(struct mana_cq_ring *ring)
@@ -33,13 +52,12 @@ static bool is_unused(struct mana_cq_ring *ring)
 static void set_booked(struct mana_rdma_ring *ring, struct mana_room room)
 {
 	ring->booked = room;
-	store_relaxed(&ring->overbooked, entries_needed(room.visible, room.hidden, UINT32_MAX) >
-						 ring->base.hw.entries);
+	store_relaxed(&ring->overbooked, most_cqes(room, UINT32_MAX) > ring->base.hw.entries);
 }
 
 static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
 {
-	room = sum(to_rdma_ring(ring)->booked, room);
+	room = mana_room_sum(to_rdma_ring(ring)->booked, room);
 	if (!holds(ring, room))
 		return false;
 	set_booked(to_rdma_ring(ring), room);
@@ -50,21 +68,21 @@ static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
 static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_room room)
 {
 	struct ibv_cq *ibv_cq = &cq->base.verbs.cq;
+	uint64_t needed = entries_needed(&cq->base, room);
 	uint32_t completions = ibv_cq->cqe;
-	struct mana_room booked = {};
+	struct mana_room booked = {}, planned = room;
 	struct mana_cq_ring *ring;
-	uint64_t visible;
 
-	mana_for_each_ring(&cq->base, ring) booked = sum(booked, to_rdma_ring(ring)->booked);
-	visible = booked.visible + room.visible <= completions ? completions - booked.visible
-							       : max(booked.visible, room.visible);
-	if (!room.visible && !booked.visible)
-		visible = 0;
+	mana_for_each_ring(&cq->base, ring) booked =
+		mana_room_sum(booked, to_rdma_ring(ring)->booked);
+	if (booked.visible + room.visible > completions)
+		planned.visible = max(booked.visible, room.visible);
+	else if (booked.visible || room.visible)
+		planned.visible = completions - booked.visible;
+	planned.hidden += HIDDEN_GROWTH * booked.hidden;
 	return (struct mana_ring_order){
-		.entries = mana_cq_entries_for(entries_needed(
-			visible, room.hidden + HIDDEN_GROWTH * booked.hidden, completions)),
-		.needed =
-			mana_cq_entries_for(entries_needed(room.visible, room.hidden, completions)),
+		.entries = mana_cq_entries_for(max(most_cqes(planned, completions), needed)),
+		.needed = mana_cq_entries_for(needed),
 		.for_rdma = true,
 		.channel = ibv_cq->channel,
 		.vector = cq->vector,
@@ -143,10 +161,10 @@ int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
 			 struct mana_cq_ring **first_ring, struct mana_room second,
 			 struct mana_cq_ring **second_ring)
 {
-	int err = mana_rings_book(cq, sum(first, second), first_ring);
+	int err = mana_rings_book(cq, mana_room_sum(first, second), first_ring);
 
 	*second_ring = *first_ring;
-	if (err || holds(*first_ring, sum(first, second)))
+	if (err || holds(*first_ring, mana_room_sum(first, second)))
 		return err;
 	set_booked(to_rdma_ring(*first_ring), first);
 	err = mana_rings_book(cq, second, second_ring);
@@ -180,19 +198,20 @@ static bool give_up_first(struct mana_rdma_cq *cq, struct mana_cq_ring *first)
 
 static void link_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
 {
-	_Atomic(struct mana_cq_ring *) *link = &cq->base.rings;
-	bool replaces = give_up_first(cq, load_relaxed(link));
+	struct mana_cq_ring *first = load_relaxed(&cq->base.rings);
+	bool replaces = give_up_first(cq, first);
 
 	mana_lock(&cq->base.lock);
 	if (replaces) {
 		cq->base.verbs.cq.handle = ring->handle;
-		store_release(&cq->polled_ring, ring);
+		mana_cq_link_ring(ring, &cq->base.rings);
+		store_release(&cq->base.polled_ring, ring);
 	} else {
-		while (load_relaxed(link))
-			link = &load_relaxed(link)->next;
+		/* The newest comes second, since the next QP is likeliest to fit there. */
+		store_relaxed(&ring->next, load_relaxed(&first->next));
+		mana_cq_link_ring(ring, &first->next);
 		atomic_fetch_or(&cq->base.attention, MANA_CQ_SEVERAL_RINGS);
 	}
-	mana_cq_link_ring(ring, link);
 	mana_unlock(&cq->base.lock);
 	to_rdma_ring(ring)->linked = true;
 }
@@ -222,10 +241,9 @@ int mana_rings_resize(struct mana_cq *cq, uint32_t completions)
 	mana_for_each_ring(cq, ring)
 	{
 		struct mana_room booked = to_rdma_ring(ring)->booked;
-		uint64_t needed = entries_needed(booked.asked, booked.hidden, completions);
+		uint64_t needed = most_cqes(booked, completions);
 
-		if (needed > ring->hw.entries &&
-		    needed > entries_needed(booked.asked, booked.hidden, ibv_cq->cqe))
+		if (needed > ring->hw.entries && needed > most_cqes(booked, ibv_cq->cqe))
 			err = EOPNOTSUPP;
 	}
 	if (!err)
@@ -249,10 +267,10 @@ int mana_rings_destroy_further(struct mana_cq *base)
 	/* The kernel checks this too, but not once the device is gone. */
 	if (cq->members)
 		err = mana_refuse(base->verbs.cq.context, EBUSY, "a QP still uses the CQ");
-	while (!err && (ring = load_relaxed(&first->next))) {
+	while (!err && (ring = mana_later_ring(first))) {
 		err = mana_cq_ring_destroy(ring);
 		if (!err) {
-			store_relaxed(&cq->polled_ring, first);
+			store_relaxed(&base->polled_ring, first);
 			store_relaxed(&first->next, load_relaxed(&ring->next));
 			free_ring(ring);
 		}

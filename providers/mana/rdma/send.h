@@ -62,9 +62,12 @@ MANA_INLINE uint32_t mana_free_psns(const struct mana_rdma_sq *sq)
  */
 MANA_INLINE bool mana_has_credit(struct mana_rdma_sq *sq)
 {
-	if (unlikely(!sq->credits) && mana_queue_mode(&sq->queue) != MANA_QUEUE_CLOSED)
-		sq->credits = min(mana_queue_room(&sq->queue, sq->head),
-				  mana_free_psns(sq) >> sq->max_psns_log);
+	if (likely(sq->credits))
+		return true;
+	if (unlikely(mana_queue_mode(&sq->queue) == MANA_QUEUE_CLOSED))
+		return false;
+	sq->credits =
+		min(mana_queue_room(&sq->queue, sq->head), mana_free_psns(sq) >> sq->max_psns_log);
 	return likely(sq->credits);
 }
 

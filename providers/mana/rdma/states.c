@@ -41,7 +41,9 @@ static void resume_doorbells(struct mana_rdma_qp *qp)
 	mana_queue_change_mode(&sq->queue, MANA_QUEUE_PAUSED, MANA_QUEUE_LIVE);
 	mana_queue_unlock(&sq->queue);
 
+	/* Sorting first, or the answers to repeated arms would pile up in the ring. */
 	mana_lock(cq_lock(&sq->side));
+	mana_sort_ring(sq->queue.cq_ring);
 	if (sq->is_reliable)
 		mana_arm_psn(sq);
 	mana_unlock(cq_lock(&sq->side));
