@@ -64,9 +64,7 @@ static struct mana_cq *alloc_cq(struct ibv_context *context, const struct ibv_cq
 
 static void free_cq(struct mana_cq *cq, struct mana_cq_ring *first)
 {
-	if (first)
-		mana_buf_free(&first->buf);
-	free(first);
+	mana_cq_ring_release(first);
 	mana_pd_release(cq->domain);
 	mana_context_release(cq->verbs.cq.context);
 	free(cq);

@@ -80,7 +80,7 @@ int mana_buf_alloc(struct mana_buf *buf, struct mana_context *context,
 		give_back(buf);
 		return mana_refuse(ibv_context, ENOMEM, "cannot protect a queue against fork");
 	}
-	if (buf->direct.alloc || buf->domain)
+	if (!mana_buf_is_system(buf))
 		memset(buf->address, 0, buf->bytes);
 	return 0;
 }
@@ -96,7 +96,7 @@ void mana_buf_free(struct mana_buf *buf)
 
 void mana_buf_discard(struct mana_buf *buf)
 {
-	if (!buf->direct.alloc && !buf->domain)
+	if (mana_buf_is_system(buf))
 		madvise(buf->address, buf->bytes, MADV_DONTNEED);
 }
 

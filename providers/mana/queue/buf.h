@@ -29,6 +29,12 @@ int mana_buf_alloc(struct mana_buf *buf, struct mana_context *context,
 		   const struct manadv_ctx_allocators *direct, struct ibv_pd *pd,
 		   enum mana_resource resource, size_t bytes);
 void mana_buf_free(struct mana_buf *buf);
+
+static inline bool mana_buf_is_system(const struct mana_buf *buf)
+{
+	return !buf->direct.alloc && !buf->domain;
+}
+
 /* Gives the pages back where it can, but leaves their addresses readable until the free. */
 void mana_buf_discard(struct mana_buf *buf);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Makes and destroys the rings of a CQ. The kernel takes each for a CQ of its own. */
+#include <stdlib.h>
 #include <infiniband/cmd_ioctl.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 
@@ -128,6 +129,19 @@ int mana_cq_ring_destroy(struct mana_cq_ring *ring)
 	cq->async_events_completed -= resp.async_events_reported;
 	pthread_mutex_unlock(&cq->mutex);
 	return 0;
+}
+
+void mana_cq_ring_hold(struct mana_cq_ring *ring)
+{
+	atomic_fetch_add(&ring->other_holders, 1);
+}
+
+void mana_cq_ring_release(struct mana_cq_ring *ring)
+{
+	if (ring && !atomic_fetch_sub(&ring->other_holders, 1)) {
+		mana_buf_free(&ring->buf);
+		free(ring);
+	}
 }
 
 MANA_COLD void mana_cq_pass_milestone(struct mana_cq_ring *ring)

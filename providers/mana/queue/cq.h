@@ -15,7 +15,8 @@ struct mana_cq_ring {
 	struct mana_cq *cq;
 	/* A CQ's rings form a circle. It only grows while the CQ lives, so a walk needs no lock. */
 	_Atomic(struct mana_cq_ring *) next;
-	uint32_t handle; /* the kernel's */
+	uint32_t handle;	   /* the kernel's */
+	atomic_uint other_holders; /* beside its CQ */
 	struct mana_buf buf;
 };
 
@@ -127,6 +128,10 @@ int mana_cq_ring_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 			const struct mana_ring_order *order);
 /* For a further ring. Its memory stays. */
 int mana_cq_ring_destroy(struct mana_cq_ring *ring);
+/* Keeps the ring readable, even after its CQ has released it. */
+void mana_cq_ring_hold(struct mana_cq_ring *ring);
+/* The last release frees the ring, which must be at the start of its allocation. */
+void mana_cq_ring_release(struct mana_cq_ring *ring);
 
 /* Raises the event that an arm of the ring's CQ still waits for. Needs the event lock. */
 static inline void mana_cq_wake(struct mana_cq_ring *ring)

@@ -62,7 +62,8 @@ static void uninit(struct mana_cq *base)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(base);
 
-	mana_rings_free_outgrown(cq);
+	mana_cq_ring_release(cq->outgrown);
+	mana_cq_ring_release(cq->first_watched);
 	mana_id_map_free(&cq->qps_by_rq);
 	mana_id_map_free(&cq->qps_by_sq);
 	mana_id_map_free(&cq->watches_by_ring);

@@ -51,6 +51,8 @@ struct mana_rdma_cq {
 	struct list_head untold; /* see failure.h */
 
 	struct mana_lock watch_lock;
+	_Atomic(struct mana_rdma_ring *) sole_watch; /* these two: see watch.h */
+	struct mana_cq_ring *first_watched;
 	struct list_head watches;
 	struct mana_id_map watches_by_ring;
 
@@ -58,7 +60,7 @@ struct mana_rdma_cq {
 	uint32_t members;
 	bool has_served;
 	uint32_t vector;
-	struct mana_rdma_ring *outgrown; /* see rings.c */
+	struct mana_cq_ring *outgrown; /* see rings.c */
 };
 
 static inline struct mana_rdma_cq *to_rdma_cq(struct mana_cq *cq)

@@ -149,6 +149,8 @@ static int join(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr,
 		goto unwatch;
 	enter(&qp->rq.side);
 	enter(&qp->sq.side);
+	mana_confirm_watch(mana_side_cq(&qp->sq.side), qp->rq.base.queue.cq_ring);
+	mana_confirm_watch(mana_side_cq(&qp->rq.side), qp->sq.queue.cq_ring);
 	return 0;
 unwatch:
 	unwatch_each_other(qp);

@@ -100,18 +100,25 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 	return wc;
 }
 
-/* A ring that fills the batch keeps its turn until the CQEs of its last fence are taken. */
+/* The next poll begins with the next ring that has a CQE, so that a busy one starves none. */
 static struct ibv_wc *take_from_rings(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				      const struct ibv_wc *end)
 {
-	struct mana_cq_ring *first = load_relaxed(&cq->base.polled_ring), *ring = first;
+	struct mana_cq_ring *first = load_relaxed(&cq->base.polled_ring), *ring = first,
+			    *served = first;
 
 	do {
-		wc = take_from_ring(cq, ring, wc, end);
-		if (wc != end || ring->hw.next == ring->hw.fenced)
-			ring = load_relaxed(&ring->next);
-	} while (wc != end && ring != first);
-	store_release(&cq->base.polled_ring, ring);
+		if (!gdma_cq_is_empty(&ring->hw)) {
+			served = ring;
+			if (wc == end)
+				break;
+			wc = take_from_ring(cq, ring, wc, end);
+			if (wc == end)
+				first = ring;
+		}
+		ring = load_relaxed(&ring->next);
+	} while (ring != first);
+	store_release(&cq->base.polled_ring, served);
 	return wc;
 }
 
@@ -364,21 +371,29 @@ int mana_rdma_poll(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 	return cq->draining ? poll_lone_acked(cq, wc, false) : poll_one_cqe(cq, wc);
 }
 
-/* It takes no lock of this CQ unless there is something to take. */
-int mana_rdma_poll_elsewhere(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
+static MANA_OUTLINE int poll_other_rings(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
-	struct mana_rdma_cq *cq = to_rdma_cq(to_mana_cq(ibv_cq));
 	const struct mana_cq_ring *first = load_acquire(&cq->base.polled_ring), *ring = first;
 
 	/* Another poller may have turned to `first` since the caller looked, so that comes too. */
 	do {
 		if (unlikely(!gdma_cq_is_empty(&ring->hw)))
-			return mana_rdma_poll(ibv_cq, max, wc);
+			return mana_rdma_poll(&cq->base.verbs.cq, max, wc);
 		ring = load_acquire(&ring->next);
 	} while (ring != first);
 	if (attention(cq, MANA_CQ_WATCHES))
 		return screen_and_poll(cq, max, wc);
-	return needs_thorough_poll(cq) ? mana_rdma_poll(ibv_cq, max, wc) : 0;
+	return needs_thorough_poll(cq) ? mana_rdma_poll(&cq->base.verbs.cq, max, wc) : 0;
+}
+
+/* It takes no lock of this CQ unless there is something to take. */
+int mana_rdma_poll_elsewhere(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
+{
+	struct mana_rdma_cq *cq = to_rdma_cq(to_mana_cq(ibv_cq));
+
+	if (load_relaxed(&cq->base.attention) == MANA_CQ_WATCHES && mana_sole_watch_is_quiet(cq))
+		return 0;
+	return poll_other_rings(cq, max, wc);
 }
 
 static MANA_COLD int wait_and_step(struct mana_rdma_cq *cq)

@@ -164,10 +164,9 @@ MANA_INLINE int post_lone(struct mana_rdma_qp *qp, struct ibv_send_wr *wr,
 }
 
 /* The data is copied last, when few values are still needed across that call. */
-static MANA_OUTLINE int post_lone_inline(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
+static MANA_OUTLINE int post_lone_inline(struct mana_rdma_qp *qp, struct ibv_send_wr *wr,
 					 struct ibv_send_wr **bad_wr)
 {
-	struct mana_rdma_qp *qp = to_rdma_qp(to_mana_qp(ibv_qp));
 	struct mana_rdma_sq *sq = &qp->sq;
 	struct ibv_sge copy;
 
@@ -185,38 +184,32 @@ static MANA_OUTLINE int post_lone_inline(struct ibv_qp *ibv_qp, struct ibv_send_
 }
 
 /* A function each, so that none saves registers for another's sake. */
-#define DEFINE_POST_LONE(name, opcode)                                            \
-	static MANA_OUTLINE int name(struct ibv_qp *qp, struct ibv_send_wr *wr,   \
-				     struct ibv_send_wr **bad_wr)                 \
-	{                                                                         \
-		return post_lone(to_rdma_qp(to_mana_qp(qp)), wr, bad_wr, opcode); \
+#define DEFINE_POST_LONE(name, opcode)                                                \
+	static MANA_OUTLINE int name(struct mana_rdma_qp *qp, struct ibv_send_wr *wr, \
+				     struct ibv_send_wr **bad_wr)                     \
+	{                                                                             \
+		return post_lone(qp, wr, bad_wr, opcode);                             \
 	}
 
 DEFINE_POST_LONE(post_lone_write, IBV_WR_RDMA_WRITE)
 DEFINE_POST_LONE(post_lone_send, IBV_WR_SEND)
 DEFINE_POST_LONE(post_lone_read, IBV_WR_RDMA_READ)
 
-static MANA_OUTLINE int lock_and_post_chain(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
-					    struct ibv_send_wr **bad_wr)
+int mana_rdma_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct mana_rdma_qp *qp = to_rdma_qp(to_mana_qp(ibv_qp));
 
+	if (likely(wr) && likely(!wr->next) && likely(wr->num_sge == 1)) {
+		if (unlikely(wr->send_flags & IBV_SEND_INLINE))
+			return post_lone_inline(qp, wr, bad_wr);
+		if (wr->opcode == IBV_WR_RDMA_WRITE)
+			return post_lone_write(qp, wr, bad_wr);
+		if (wr->opcode == IBV_WR_SEND)
+			return post_lone_send(qp, wr, bad_wr);
+		if (wr->opcode == IBV_WR_RDMA_READ)
+			return post_lone_read(qp, wr, bad_wr);
+	}
 	if (!mana_queue_trylock(&qp->sq.queue))
 		return wait_and_post(qp, wr, bad_wr);
 	return post_chain(qp, wr, bad_wr);
-}
-
-int mana_rdma_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
-{
-	if (likely(wr) && likely(!wr->next) && likely(wr->num_sge == 1)) {
-		if (unlikely(wr->send_flags & IBV_SEND_INLINE))
-			return post_lone_inline(ibv_qp, wr, bad_wr);
-		if (wr->opcode == IBV_WR_RDMA_WRITE)
-			return post_lone_write(ibv_qp, wr, bad_wr);
-		if (wr->opcode == IBV_WR_SEND)
-			return post_lone_send(ibv_qp, wr, bad_wr);
-		if (wr->opcode == IBV_WR_RDMA_READ)
-			return post_lone_read(ibv_qp, wr, bad_wr);
-	}
-	return lock_and_post_chain(ibv_qp, wr, bad_wr);
 }

@@ -89,17 +89,11 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 	};
 }
 
-static void free_ring(struct mana_cq_ring *ring)
-{
-	mana_buf_free(&ring->buf);
-	free(to_rdma_ring(ring));
-}
-
 /* If the kernel will not let go, the pages stay pinned until the context closes. */
 static void drop_unlinked(struct mana_cq_ring *ring)
 {
 	mana_cq_ring_destroy(ring);
-	free_ring(ring);
+	mana_cq_ring_release(ring);
 }
 
 /* Where the firmware makes no ring that is large enough, the side gets its largest to itself. */
@@ -187,7 +181,7 @@ static bool give_up_first(struct mana_rdma_cq *cq, struct mana_cq_ring *first)
 	mana_unlock(&cq->base.lock);
 	if (!mana_cq_ring_destroy(first)) {
 		mana_buf_discard(&first->buf);
-		cq->outgrown = to_rdma_ring(first);
+		cq->outgrown = first;
 		return true;
 	}
 	mana_lock(&cq->base.lock);
@@ -272,15 +266,9 @@ int mana_rings_destroy_further(struct mana_cq *base)
 		if (!err) {
 			store_relaxed(&base->polled_ring, first);
 			store_relaxed(&first->next, load_relaxed(&ring->next));
-			free_ring(ring);
+			mana_cq_ring_release(ring);
 		}
 	}
 	pthread_mutex_unlock(&cq->mutex);
 	return err;
-}
-
-void mana_rings_free_outgrown(struct mana_rdma_cq *cq)
-{
-	if (cq->outgrown)
-		free_ring(&cq->outgrown->base);
 }

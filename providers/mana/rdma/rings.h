@@ -28,6 +28,5 @@ void mana_rings_unbook(struct mana_cq_ring *ring, struct mana_room room);
 
 int mana_rings_resize(struct mana_cq *cq, uint32_t completions);
 int mana_rings_destroy_further(struct mana_cq *cq);
-void mana_rings_free_outgrown(struct mana_rdma_cq *cq);
 
 #endif

@@ -51,8 +51,8 @@ MANA_INLINE uint32_t mana_packets(const struct mana_rdma_sq *sq, uint32_t bytes)
 
 MANA_INLINE uint32_t mana_free_psns(const struct mana_rdma_sq *sq)
 {
-	return RDMA_MAX_OUTSTANDING_PSNS -
-	       rdma_psn_number(sq->psn - load_relaxed(&sq->retired_psn));
+	return rdma_psn_number(load_relaxed(&sq->retired_psn) +
+			       rdma_psn(RDMA_MAX_OUTSTANDING_PSNS) - sq->psn);
 }
 
 /*
