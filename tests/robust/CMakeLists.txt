@@ -2,7 +2,7 @@
 # Attempts to break the provider's promise. Documentation/testing.md describes them.
 
 add_library(robust-support STATIC
-  polls.c reference/ledger.c reference/polling.c reference/posting.c reference/world.c)
+  polls.c tally.c reference/ledger.c reference/polling.c reference/posting.c reference/world.c)
 target_include_directories(robust-support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(robust-support PUBLIC native-support)
 
@@ -22,8 +22,13 @@ mana_register_test(robust-sequence COMMAND robust-sequence 1 100)
 # Ten million actions
 mana_register_test(robust-sequence-long COMMAND robust-sequence 1001 4000 LABELS long TIMEOUT 3600)
 
-foreach(topic bad_device interleaving misuse network)
+foreach(topic bad_device misuse network)
   robust_program(${topic})
+  mana_register_test(robust-${topic} COMMAND robust-${topic})
+endforeach()
+
+foreach(topic interleaving system_calls waiting)
+  robust_program(${topic} intruder.c)
   mana_register_test(robust-${topic} COMMAND robust-${topic})
 endforeach()
 
@@ -47,6 +52,14 @@ endforeach()
 
 robust_program(scale heap.c instructions.c)
 mana_register_test(robust-scale COMMAND robust-scale)
+
+robust_program(rings heap.c intruder.c)
+mana_register_test(robust-rings COMMAND robust-rings)
+
+robust_program(preemption heap.c instructions.c intruder.c)
+mana_register_test(robust-preemption COMMAND robust-preemption ENVIRONMENT PREEMPTION_PLACES=6)
+mana_register_test(robust-preemption-long COMMAND robust-preemption LABELS long TIMEOUT 3600
+  ENVIRONMENT PREEMPTION_PLACES=300)
 
 robust_program(limits heap.c)
 mana_register_test(robust-limits COMMAND robust-limits)

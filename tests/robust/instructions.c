@@ -7,22 +7,32 @@
 #include "heap.h"
 #include "support/fixture.h"
 
+static volatile uint64_t count;
+
+static volatile struct {
+	uint64_t count;
+	void (*call)(void *);
+	void *argument;
+} halt;
+
 #ifdef __x86_64__
 
 #define TRAP_FLAG 0x100
 
 static volatile sig_atomic_t stepping;
-static volatile uint64_t count;
 
 static void on_step(int number, siginfo_t *cause, void *opaque)
 {
 	greg_t *registers = ((ucontext_t *)opaque)->uc_mcontext.gregs;
 
-	count += is_provider_code(registers[REG_RIP]);
+	if (stepping && is_provider_code(registers[REG_RIP]) && count++ == halt.count) {
+		stepping = false;
+		halt.call(halt.argument);
+	}
 	registers[REG_EFL] = (registers[REG_EFL] & ~TRAP_FLAG) | (stepping ? TRAP_FLAG : 0);
 }
 
-uint64_t count_provider_instructions(void (*work)(void *), void *argument)
+static void step_through(void (*work)(void *), void *argument)
 {
 	struct sigaction handler = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 
@@ -33,15 +43,30 @@ uint64_t count_provider_instructions(void (*work)(void *), void *argument)
 	__asm__ volatile("int3" ::: "memory");
 	work(argument);
 	stepping = false;
-	return count;
 }
 
 #else
 
-uint64_t count_provider_instructions(void (*work)(void *), void *argument)
+static void step_through(void (*work)(void *), void *argument)
 {
 	skip_if(true, "only x86-64 lets a program step through itself");
-	return 0;
 }
 
 #endif
+
+uint64_t count_provider_instructions(void (*work)(void *), void *argument)
+{
+	halt.count = UINT64_MAX;
+	step_through(work, argument);
+	return count;
+}
+
+bool pause_after_instructions(uint64_t instructions, void (*pause)(void *), void (*work)(void *),
+			      void *argument)
+{
+	halt.count = instructions;
+	halt.call = pause;
+	halt.argument = argument;
+	step_through(work, argument);
+	return count > instructions;
+}

@@ -6,8 +6,12 @@
 #ifndef INSTRUCTIONS_H
 #define INSTRUCTIONS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 uint64_t count_provider_instructions(void (*work)(void *), void *argument);
+/* Calls `pause` when the work has run so many of them. Returns false if it finished sooner. */
+bool pause_after_instructions(uint64_t instructions, void (*pause)(void *), void (*work)(void *),
+			      void *argument);
 
 #endif

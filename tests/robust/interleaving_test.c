@@ -1,48 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Orders that chance seldom gives, such as another thread's verb inside a kernel command. */
-#include <dlfcn.h>
-#include <sys/ioctl.h>
-
+#include "intruder.h"
 #include "support/connection.h"
 #include "support/frames.h"
 #include "support/raw.h"
 
 #define REFUSAL ENOSR
 
-static void (*intrusion)(struct ibv_cq *cq);
-static struct ibv_cq *intruders_cq;
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int ioctl(int fd, unsigned long request, ...)
-{
-	typeof(intrusion) intrude = intrusion;
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	intrusion = NULL;
-	if (intrude)
-		intrude(intruders_cq);
-	return ((typeof(&ioctl))dlsym(RTLD_NEXT, "ioctl"))(fd, request, argument);
-}
-
-#define expect_failure_around(intrude, cq, call)  \
-	do {                                      \
-		intrusion = intrude;              \
-		intruders_cq = cq;                \
-		standin_fail_command(1, REFUSAL); \
-		assert_int_equal(call, REFUSAL);  \
-		assert_null(intrusion);           \
+#define expect_failure_around(work, cq, call)             \
+	do {                                              \
+		start_intruder_in_next_command(work, cq); \
+		standin_fail_command(1, REFUSAL);         \
+		assert_int_equal(call, REFUSAL);          \
+		assert_int_equal(stop_intruding(), 1);    \
+		join_intruder();                          \
 	} while (0)
 
-static void arm(struct ibv_cq *cq)
+static void arm(void *cq)
 {
 	assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
 }
 
-static void poll_one(struct ibv_cq *cq)
+static void poll_one(void *cq)
 {
 	struct ibv_wc wc;
 
@@ -67,22 +46,72 @@ static void a_poll_during_a_reset_or_destroy_that_fails_stalls_no_later_send(voi
 	expect_traffic(client);
 }
 
+/* A refusal makes the provider arm the PSN again, and the adapter answers each arm with a CQE. */
+static void resets_and_destroys_that_fail_again_and_again_overrun_no_cq(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	complete_unpolled(client);
+	for (int i = 0; i < 200; i++) {
+		standin_fail_command(1, REFUSAL);
+		assert_int_equal(i % 2 ? try_move_to_state(client, IBV_QPS_RESET)
+				       : try_destroy(client->qp),
+				 REFUSAL);
+		standin_step();
+	}
+	expect_success(client->send_cq, 0);
+	expect_traffic(client);
+}
+
+static struct ibv_qp *serve_with_rss(const struct raw_port *port, struct ibv_wq *wq)
+{
+	create_raw_qp(port, 1, 1);
+	return create_rss_qp(port, own(try_create_table(&wq, 0)));
+}
+
+static void post_to_wq(const struct raw_port *port, struct ibv_wq *wq)
+{
+	struct ibv_sge sge = { (uintptr_t)port->buffer, 1000, port->mr->lkey };
+	struct ibv_recv_wr *bad, wr = { .sg_list = &sge, .num_sge = 1 };
+
+	assert_int_equal(ibv_post_wq_recv(wq, &wr, &bad), 0);
+}
+
 static void an_arm_during_a_destroy_that_fails_gives_its_event(void **state)
 {
 	struct raw_port *port = open_plain_port(0);
 	struct ibv_wq *wq = create_wq(port, 1, 1);
-	struct ibv_sge sge = { (uintptr_t)port->buffer, 1000, port->mr->lkey };
-	struct ibv_recv_wr *bad, wr = { .sg_list = &sge, .num_sge = 1 };
+	struct ibv_qp *rss_qp = serve_with_rss(port, wq);
 	struct frame frame = make_frame();
-	struct ibv_qp *rss_qp;
 
-	create_raw_qp(port, 1, 1);
-	rss_qp = create_rss_qp(port, own(try_create_table(&wq, 0)));
 	expect_failure_around(arm, wq->cq, try_destroy(rss_qp));
-	assert_int_equal(ibv_post_wq_recv(wq, &wr, &bad), 0);
+	post_to_wq(port, wq);
 	standin_send_frame(frame.bytes, frame.length);
 	run_device();
 	assert_int_equal(take_cq_events(wq->cq), 1);
+}
+
+static void wake_and_poll_one(void *cq)
+{
+	assert_int_equal(take_cq_events(cq), 1);
+	arm(cq);
+	poll_one(cq);
+}
+
+/* The CQ's ring goes with the QP, so no later event could tell of the flush. */
+static void a_sleeper_that_the_destroy_of_an_rss_qp_wakes_finds_its_flush(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct ibv_wq *wq = create_wq(port, 1, 1);
+	struct ibv_qp *rss_qp = serve_with_rss(port, wq);
+
+	post_to_wq(port, wq);
+	arm(wq->cq);
+	standin_hold(false);
+	start_intruder_in_next_command(wake_and_poll_one, wq->cq);
+	destroy(rss_qp);
+	assert_int_equal(stop_intruding(), 1);
+	join_intruder();
 }
 
 /* The failure is behind both arms, and the device will say nothing of the second request. */
@@ -129,10 +158,12 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_poll_during_a_reset_or_destroy_that_fails_stalls_no_later_send),
+		TEST(resets_and_destroys_that_fail_again_and_again_overrun_no_cq),
 		TEST(an_arm_during_a_destroy_that_fails_gives_its_event),
+		TEST(a_sleeper_that_the_destroy_of_an_rss_qp_wakes_finds_its_flush),
 		TEST(a_sleeper_wakes_on_a_uc_qp_whose_failure_is_in_an_unpolled_send_cqe),
 		TEST(a_sleeper_wakes_on_a_raw_qp_whose_failure_is_unpolled),
 	};
 
-	return RUN(tests, argv);
+	return RUN_WITH_INTRUDERS(tests, argv);
 }

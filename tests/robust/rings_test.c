@@ -1,0 +1,447 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A CQ gets further rings as QPs attach. To the program it must stay one CQ. */
+#include "heap.h"
+#include "intruder.h"
+#include "polls.h"
+#include "support/connection.h"
+
+#define REFUSAL ENOSR
+#define RINGS 3
+#define MOST_QPS_IN_A_RING 1000
+
+static uint32_t ring_of(const struct endpoint *end)
+{
+	return standin_qp_cq_queue(end->qp, false).id;
+}
+
+static struct endpoint *connect_to_itself(struct endpoint *end)
+{
+	connect_endpoints(end, end);
+	return end;
+}
+
+/* Returns the QP that made the receive CQ add a ring. */
+static struct endpoint *fill_the_ring_of(const struct endpoint *end)
+{
+	for (int i = 0; i < MOST_QPS_IN_A_RING; i++) {
+		struct endpoint *sibling = create_sibling(end);
+
+		if (ring_of(sibling) != ring_of(end))
+			return connect_to_itself(sibling);
+	}
+	fail_msg("the CQ adds no ring");
+	return NULL;
+}
+
+#define spread_over_rings(ends, ...) spread_over_rings_with(ends, QP_OPTIONS(__VA_ARGS__))
+static struct ibv_cq *spread_over_rings_with(struct endpoint **ends, struct qp_options options)
+{
+	ends[0] = connect_to_itself(create_endpoint_with(0, options));
+	for (int i = 1; i < RINGS; i++)
+		ends[i] = fill_the_ring_of(ends[i - 1]);
+	return ends[0]->recv_cq;
+}
+
+static void arm(void *cq)
+{
+	assert_int_equal(ibv_req_notify_cq(cq, 0), 0);
+}
+
+static void receive_unpolled(const struct endpoint *end, unsigned int count)
+{
+	post_recvs(end, count);
+	post_sends(end, count, .flags = 0);
+	standin_step();
+}
+
+static void expect_an_event_for_a_receive(const struct endpoint *end)
+{
+	assert_int_equal(take_cq_events(end->recv_cq), 0);
+	receive_unpolled(end, 1);
+	assert_int_equal(take_cq_events(end->recv_cq), 1);
+	expect_success(end->recv_cq, 0);
+}
+
+static void an_arm_wakes_for_a_completion_or_a_flush_in_any_ring(void **state)
+{
+	struct endpoint *ends[RINGS];
+	struct ibv_cq *cq = spread_over_rings(ends);
+
+	for (int i = 0; i < RINGS; i++) {
+		arm(cq);
+		expect_an_event_for_a_receive(ends[i]);
+		post_recv(ends[i]);
+		arm(cq);
+		move_to_state(ends[i], IBV_QPS_ERR);
+		standin_step();
+		assert_int_not_equal(take_cq_events(cq), 0);
+		expect_wc(cq, 0, IBV_WC_WR_FLUSH_ERR);
+	}
+}
+
+static void an_arm_stands_while_the_first_ring_is_replaced_and_others_are_added(void **state)
+{
+	struct endpoint *end = prepare_endpoint(open_rnic(0), QP_OPTIONS(.recv_wr = 64));
+	uint32_t first_ring = standin_cq_queue(end->recv_cq).id;
+
+	arm(end->recv_cq);
+	add_qp(end);
+	assert_int_not_equal(ring_of(end), first_ring);
+	expect_an_event_for_a_receive(connect_to_itself(end));
+	arm(end->recv_cq);
+	expect_an_event_for_a_receive(fill_the_ring_of(end));
+}
+
+static struct {
+	struct ibv_cq *cq;
+	unsigned int countdown;
+} late;
+
+static void poll_and_arm_when_due(void *unused)
+{
+	struct ibv_wc wc;
+
+	assert_int_equal(ibv_poll_cq(late.cq, 1, &wc), 0);
+	if (!late.countdown--)
+		arm(late.cq);
+}
+
+static void an_arm_inside_any_command_that_replaces_the_first_ring_stands(void **state)
+{
+	struct ibv_context *context = open_rnic(0);
+
+	for (unsigned int moment = 0, moments = 1; moment < moments; moment++) {
+		struct endpoint *end = prepare_endpoint(context, QP_OPTIONS(.recv_wr = 64));
+
+		late = (typeof(late)){ end->recv_cq, moment };
+		intrude_in_system_calls(poll_and_arm_when_due, NULL);
+		add_qp(end);
+		moments = stop_intruding();
+		expect_an_event_for_a_receive(connect_to_itself(end));
+	}
+}
+
+static void destroy_cq(void *cq)
+{
+	destroy(cq);
+}
+
+static void read_an_event(struct ibv_cq *cq)
+{
+	struct ibv_cq *source;
+	void *user_context;
+
+	assert_int_equal(ibv_get_cq_event(cq->channel, &source, &user_context), 0);
+	assert_ptr_equal(source, cq);
+}
+
+/* Each ring raises two events, of which the program has read one. Then the QPs go. */
+static struct ibv_cq *leave_events_in_each_ring(void)
+{
+	struct endpoint *base = prepare_endpoint(open_rnic(0), QP_OPTIONS(.recv_wr = 32));
+	struct endpoint *qps[RINGS * MOST_QPS_IN_A_RING], *ends[RINGS];
+	struct ibv_cq *cq = base->recv_cq;
+	size_t count = 0;
+
+	for (int rings = 0; rings < RINGS; count++) {
+		assert_true(count < COUNT_OF(qps));
+		qps[count] = create_sibling(base);
+		if (!rings || ring_of(qps[count]) != ring_of(ends[rings - 1]))
+			ends[rings++] = connect_to_itself(qps[count]);
+	}
+	for (int i = 0; i < 2 * RINGS; i++) {
+		arm(cq);
+		receive_unpolled(ends[i % RINGS], 1);
+		expect_success(cq, 0);
+		if (i < RINGS)
+			read_an_event(cq);
+	}
+	while (count--)
+		destroy(qps[count]->qp);
+	return cq;
+}
+
+static void a_destroy_waits_for_the_events_of_all_rings_and_withdraws_the_unread(void **state)
+{
+	struct ibv_cq *cq = leave_events_in_each_ring();
+	struct ibv_comp_channel *channel = cq->channel;
+	struct ibv_cq *source;
+	void *user_context;
+
+	ibv_ack_cq_events(cq, RINGS - 1);
+	start_intruder(destroy_cq, cq);
+	/* Had the destroy not waited, ASan would see this touch freed memory. */
+	ibv_ack_cq_events(cq, 1);
+	join_intruder();
+	assert_int_not_equal(ibv_get_cq_event(channel, &source, &user_context), 0);
+}
+
+static void a_destroy_that_is_refused_at_any_ring_leaves_a_cq_that_works(void **state)
+{
+	for (unsigned int nth = 1; nth <= RINGS; nth++) {
+		struct ibv_cq *cq = leave_events_in_each_ring();
+		struct endpoint *end = prepare_endpoint(cq->context, QP_OPTIONS());
+
+		ibv_ack_cq_events(cq, RINGS);
+		standin_fail_command(nth, REFUSAL);
+		assert_int_equal(try_destroy(cq), REFUSAL);
+		take_cq_events(cq);
+		expect_no_completion(cq);
+		end->recv_cq = cq;
+		add_qp(end);
+		arm(cq);
+		expect_an_event_for_a_receive(connect_to_itself(end));
+		destroy(end->qp);
+		intrude(destroy_cq, cq);
+	}
+}
+
+static void a_cq_with_a_qp_in_its_last_ring_alone_is_busy(void **state)
+{
+	struct endpoint *first = create_endpoint(0, .recv_wr = 32, .cq_entries = 64);
+	struct endpoint *last = fill_the_ring_of(first);
+
+	destroy(first->qp);
+	assert_int_equal(try_destroy(last->recv_cq), EBUSY);
+	expect_traffic(last);
+}
+
+/* Returns whether the fault struck. The QP needs a new ring in each of its CQs. */
+static bool create_under_a_fault(int error, unsigned int nth, bool first, bool one_cq)
+{
+	struct endpoint *old = prepare_endpoint(
+		open_rnic(0), QP_OPTIONS(.type = kernel_has("uc") ? IBV_QPT_UC : IBV_QPT_RC,
+					 .one_cq = one_cq, .cq_entries = 64));
+	struct endpoint *end = allocate(sizeof(*end));
+	struct ibv_qp_init_attr attr;
+	uint64_t pinned, start;
+	unsigned int objects;
+	struct ibv_qp *qp;
+	bool struck;
+
+	if (!first)
+		old = connect_to_itself(create_sibling(old));
+	*end = *old;
+	end->options.send_wr = end->options.recv_wr = 64;
+	attr = qp_init_attr(end);
+	arm(end->recv_cq);
+	pinned = standin_pinned_bytes();
+	objects = standin_objects();
+
+	start = error ? standin_commands() : heap.calls;
+	if (error)
+		standin_fail_command(nth, error);
+	else
+		heap.failing_call = start + nth;
+	qp = ibv_create_qp(end->pd, &attr);
+	struck = (error ? standin_commands() : heap.calls) >= start + nth;
+	heap.failing_call = 0;
+	standin_fail_command(0, 0);
+	if (!qp) {
+		assert_true(struck);
+		assert_int_equal(errno, error ?: ENOMEM);
+		assert_int_equal(standin_objects(), objects);
+		assert_int_equal(standin_pinned_bytes(), pinned);
+		qp = ibv_create_qp(end->pd, &attr);
+	}
+	end->qp = own(qp);
+	expect_an_event_for_a_receive(connect_to_itself(end));
+	receive_unpolled(end, 63);
+	expect_run(end->recv_cq, 0, 63, IBV_WC_SUCCESS);
+	if (!first) {
+		assert_int_not_equal(ring_of(end), ring_of(old));
+		expect_traffic(old);
+	}
+	check_machine(NULL);
+	assert_int_equal(heap.mapped_bytes, 0);
+	set_up_machine(NULL);
+	return struck;
+}
+
+static void each_allocation_and_command_may_fail_while_a_ring_is_added(void **state)
+{
+	/* 0 stands for an allocation. After ENOMEM or EPROTO, a smaller ring may be tried. */
+	static const int errors[] = { 0, REFUSAL, ENOMEM, EPROTO };
+
+	for (size_t i = 0; i < 4 * COUNT_OF(errors); i++) {
+		unsigned int nth = 1;
+
+		while (create_under_a_fault(errors[i / 4], nth, i & 1, i & 2))
+			nth++;
+		assert_true(nth > 2);
+	}
+}
+
+static void rings_take_turns_however_busy_one_is(void **state)
+{
+	const unsigned int backlog = 64;
+
+	for (int batch = 1; batch <= 16; batch *= 4) {
+		for (int quiet = 0; quiet < RINGS; quiet++) {
+			struct endpoint *ends[RINGS];
+			struct ibv_cq *cq =
+				spread_over_rings(ends, .send_wr = 1024, .recv_wr = 2 * backlog);
+			const struct endpoint *busy = ends[(quiet + 1) % RINGS];
+			unsigned int passed = 0;
+			struct ibv_wc wcs[16];
+
+			receive_unpolled(busy, backlog);
+			expect_success(cq, 0);
+			receive_unpolled(ends[quiet], 1);
+			for (bool found = false; !found; receive_unpolled(busy, batch)) {
+				assert_int_equal(ibv_poll_cq(cq, batch, wcs), batch);
+				for (int i = 0; i < batch; i++)
+					found |= wcs[i].qp_num == ends[quiet]->qp->qp_num;
+				passed += batch;
+				assert_in_range(passed, 1, backlog);
+			}
+		}
+	}
+}
+
+static void one_poll_takes_from_every_ring_through_either_api(void **state)
+{
+	struct endpoint *ends[RINGS] = { prepare_endpoint(open_rnic(0), QP_OPTIONS()) };
+	struct ibv_cq_ex *cq = create_extended_cq(ends[0]->context, 16, 0);
+	struct ibv_wc wcs[16];
+
+	ends[0]->recv_cq = ibv_cq_ex_to_cq(cq);
+	add_qp(ends[0]);
+	connect_to_itself(ends[0]);
+	for (int i = 1; i < RINGS; i++)
+		ends[i] = fill_the_ring_of(ends[i - 1]);
+	for (unsigned int busy = 1; busy < 2 << RINGS; busy++) {
+		int expected = 0;
+
+		for (int i = 0; i < RINGS; i++) {
+			if (busy & 1 << i) {
+				receive_unpolled(ends[i], 2);
+				expected += 2;
+			}
+		}
+		assert_int_equal(busy >> RINGS ? poll_extended(cq, COUNT_OF(wcs), wcs)
+					       : ibv_poll_cq(ends[0]->recv_cq, COUNT_OF(wcs), wcs),
+				 expected);
+	}
+}
+
+/* Every receive completes and every QP fails before the first poll. */
+static void fill_and_fail(int completions, uint32_t depth, bool one_cq)
+{
+	struct endpoint *base = prepare_endpoint(
+		open_rnic(0), QP_OPTIONS(.send_wr = depth, .recv_wr = depth, .one_cq = one_cq,
+					 .cq_entries = completions));
+
+	for (int left = completions; left; left -= depth) {
+		struct endpoint *end = connect_to_itself(create_sibling(base));
+
+		receive_unpolled(end, depth);
+		move_to_state(end, IBV_QPS_ERR);
+	}
+	for (int i = 0; i < completions; i++)
+		assert_int_equal(await_completion(base->recv_cq).status, IBV_WC_SUCCESS);
+	expect_no_completion(base->recv_cq);
+}
+
+static void cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled(void **state)
+{
+	set("max-cq-entries", "2048");
+	standin_hold(true);
+	for (int completions = 2048; completions <= 4096; completions *= 2) {
+		fill_and_fail(completions, 128, true);
+		fill_and_fail(completions, 1024, false);
+		fill_and_fail(completions, 2048, true);
+	}
+}
+
+static void a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted(void **state)
+{
+	for (uint32_t asked = 96; asked <= 128; asked += 16) {
+		struct endpoint *ends[2] = { create_endpoint(0, .send_wr = 128, .recv_wr = asked,
+							     .one_cq = true, .cq_entries = asked) };
+		struct ibv_cq *cq = ends[0]->recv_cq;
+		uint32_t granted = ends[0]->cap.max_recv_wr;
+
+		assert_int_equal(ibv_resize_cq(cq, 2 * granted), 0);
+		assert_true(cq->cqe >= 2 * (int)granted);
+		ends[1] = create_sibling(ends[0]);
+		connect_to_itself(ends[0]);
+		connect_to_itself(ends[1]);
+		receive_unpolled(ends[0], granted);
+		receive_unpolled(ends[1], granted);
+		for (uint32_t i = 0; i < 2 * granted; i++)
+			assert_int_equal(await_completion(cq).status, IBV_WC_SUCCESS);
+	}
+}
+
+static void a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing(void **state)
+{
+	struct endpoint *end = create_endpoint(0, .recv_wr = 1024, .cq_entries = 32);
+
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 1024), EOPNOTSUPP);
+	assert_int_equal(end->recv_cq->cqe, 32);
+	expect_traffic(connect_to_itself(end));
+	destroy(end->qp);
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 1024), 0);
+}
+
+/* The program may count on the whole CQ again, though the QP's CQEs were never read. */
+static void a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes(void **state)
+{
+	const uint32_t depth = 200;
+	struct endpoint *base = prepare_endpoint(
+		open_rnic(0), QP_OPTIONS(.send_wr = depth, .recv_wr = depth, .cq_entries = depth));
+	struct endpoint *ends[3];
+
+	for (size_t i = 0; i < COUNT_OF(ends); i++)
+		ends[i] = connect_to_itself(create_sibling(base));
+	receive_unpolled(ends[0], depth);
+	destroy(ends[0]->qp);
+	receive_unpolled(ends[1], depth);
+	move_to_state(ends[1], IBV_QPS_RESET);
+	receive_unpolled(ends[2], depth);
+	expect_run(base->recv_cq, 0, depth, IBV_WC_SUCCESS);
+	expect_no_completion(base->recv_cq);
+}
+
+static void qps_that_come_and_go_pin_no_more_and_more_rings(void **state)
+{
+	struct endpoint *ends[RINGS];
+	uint64_t pinned;
+
+	spread_over_rings(ends);
+	pinned = standin_pinned_bytes();
+	for (int i = 0; i < 100; i++) {
+		struct endpoint *end = ends[i % RINGS];
+
+		receive_unpolled(end, 16);
+		destroy(end->qp);
+		add_qp(end);
+		connect_to_itself(end);
+	}
+	assert_int_equal(standin_pinned_bytes(), pinned);
+	expect_traffic(ends[0]);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(an_arm_wakes_for_a_completion_or_a_flush_in_any_ring),
+		TEST(an_arm_stands_while_the_first_ring_is_replaced_and_others_are_added),
+		TEST(an_arm_inside_any_command_that_replaces_the_first_ring_stands),
+		TEST(a_destroy_waits_for_the_events_of_all_rings_and_withdraws_the_unread),
+		TEST(a_destroy_that_is_refused_at_any_ring_leaves_a_cq_that_works),
+		TEST(a_cq_with_a_qp_in_its_last_ring_alone_is_busy),
+		TEST(each_allocation_and_command_may_fail_while_a_ring_is_added),
+		TEST(rings_take_turns_however_busy_one_is),
+		TEST(one_poll_takes_from_every_ring_through_either_api),
+		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),
+		TEST(a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted),
+		TEST(a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing),
+		TEST(a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes),
+		TEST(qps_that_come_and_go_pin_no_more_and_more_rings),
+	};
+
+	watch_heap();
+	return RUN_WITH_INTRUDERS(tests, argv);
+}
