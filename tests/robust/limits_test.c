@@ -85,6 +85,20 @@ static void a_cq_too_large_for_the_firmware_keeps_only_the_largest_ring(void **s
 	assert_int_equal(heap.mapped_bytes - mapped, 4096 * 64);
 }
 
+static void a_queue_whose_completions_no_ring_could_hold_is_refused(void **state)
+{
+	struct ibv_qp_init_attr attr;
+	struct endpoint *endpoint;
+
+	set("max-cq-entries", "2048");
+	set("qp-limit", "ring-bytes");
+	endpoint = prepare_endpoint(open_rnic(0), QP_OPTIONS(.recv_wr = 2100, .cq_entries = 4096));
+	attr = qp_init_attr(endpoint);
+	expect_refusal(ibv_create_qp(endpoint->pd, &attr), EINVAL);
+	attr.cap.max_recv_wr = 2048;
+	own(ibv_create_qp(endpoint->pd, &attr));
+}
+
 /* The kernel has a few objects of its own, so fewer than the limit may be left. */
 #define expect_exhaustion(call)                               \
 	do {                                                  \
@@ -123,6 +137,7 @@ int main(int argc, char **argv)
 		TEST(a_qp_past_any_of_its_limits_is_refused_at_once),
 		TEST(a_cq_or_wq_past_its_limit_is_refused_at_once),
 		TEST(a_cq_too_large_for_the_firmware_keeps_only_the_largest_ring),
+		TEST(a_queue_whose_completions_no_ring_could_hold_is_refused),
 		TEST(when_the_firmware_has_no_more_objects_a_destroy_makes_room),
 	};
 

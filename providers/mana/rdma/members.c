@@ -140,8 +140,12 @@ static void enter(struct mana_side *side)
 static int join(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr,
 		int (*create)(struct mana_rdma_qp *, struct ibv_qp_init_attr_ex *))
 {
-	int err = watch_each_other(qp);
+	int err = mana_rings_check(qp->sq.queue.cq_ring, qp->sq.side.room);
 
+	if (!err)
+		err = mana_rings_check(qp->rq.base.queue.cq_ring, qp->rq.side.room);
+	if (!err)
+		err = watch_each_other(qp);
 	if (err)
 		goto unbook;
 	err = create_on_rings(qp, attr, create);

@@ -210,6 +210,18 @@ static void link_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
 	to_rdma_ring(ring)->linked = true;
 }
 
+int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room)
+{
+	const struct ibv_cq *cq = &ring->cq->verbs.cq;
+
+	if (min_t(uint64_t, room.visible, cq->cqe) <= ring->hw.entries)
+		return 0;
+	return mana_refuse(
+		cq->context, EINVAL,
+		"a queue can have at most %u completions due, which is the adapter's largest CQ ring",
+		ring->hw.entries);
+}
+
 void mana_rings_confirm(struct mana_cq_ring *ring)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);

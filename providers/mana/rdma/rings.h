@@ -21,6 +21,8 @@ int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_
 int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
 			 struct mana_cq_ring **first_ring, struct mana_room second,
 			 struct mana_cq_ring **second_ring);
+/* Refuses a side whose completions alone are more than the largest ring holds. */
+int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room);
 void mana_rings_confirm(struct mana_cq_ring *ring);
 void mana_rings_unbook(struct mana_cq_ring *ring, struct mana_room room);
 
