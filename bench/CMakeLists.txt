@@ -3,7 +3,7 @@ add_library(bench-rig OBJECT rig.c work.c)
 target_include_directories(bench-rig PUBLIC "${PROJECT_SOURCE_DIR}/selftest")
 target_link_libraries(bench-rig PUBLIC manasim-uverbs mana::verbs Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(mana-bench main.c rows.c)
+add_executable(mana-bench lives.c main.c rows.c)
 target_link_libraries(mana-bench PRIVATE bench-rig m)
 
 # It replaces malloc, as a sanitizer does.

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * mana-bench ns|doorbells ROUNDS ROW...
+ * mana-bench lives QPS
  *
  * Prints the provider's file, then a line for each row: its name and its figure for one request,
  * or "-" if the provider lacks the feature. Under callgrind, collect in measured_part() and dump
- * after row_done().
+ * after row_done(). The rows of `lives` are for callgrind alone, and their figure is the QPs.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -14,8 +15,11 @@
 #include <string.h>
 #include <time.h>
 
+#include "lives.h"
 #include "rows.h"
 #include "uverbs/standin.h"
+
+#define MOST_QPS 1000000
 
 void measured_part(const struct row *row, struct rig *rig);
 void row_done(void);
@@ -114,6 +118,25 @@ static void run_row(const struct row *row, meter_fn *meter, long rounds)
 	row_done();
 }
 
+static void run_step(struct rig *rig, const char *name, work_fn *work, int qps)
+{
+	measured_part(&(struct row){ .work = work, .batch = qps }, rig);
+	printf("%s %d\n", name, qps);
+	row_done();
+}
+
+static void run_lives(int qps)
+{
+	static struct rig rig;
+
+	stop_unless(rig_open(&rig, (struct shape){ .completions = CROWD_DEPTH * qps }), "opening");
+	run_step(&rig, "create", create_crowd, qps);
+	burden_crowd(&rig, qps);
+	run_step(&rig, "err", fail_crowd, qps);
+	run_step(&rig, "destroy", destroy_crowd, qps);
+	rig_close(&rig);
+}
+
 static void print_provider(void)
 {
 	struct ibv_context *context = open_device("mana_0");
@@ -126,16 +149,22 @@ static void print_provider(void)
 
 int main(int argc, char **argv)
 {
-	long rounds = argc > 3 ? strtol(argv[2], NULL, 10) : 0;
+	bool lives = argc == 3 && !strcmp(argv[1], "lives");
+	bool metered = argc > 3 && (!strcmp(argv[1], "ns") || !strcmp(argv[1], "doorbells"));
+	long count = lives || metered ? strtol(argv[2], NULL, 10) : 0;
 
-	if (rounds < 1 || (strcmp(argv[1], "ns") && strcmp(argv[1], "doorbells"))) {
-		fputs("usage: mana-bench ns|doorbells ROUNDS ROW...\n", stderr);
+	if (count < 1 || (lives && count > MOST_QPS)) {
+		fputs("usage: mana-bench ns|doorbells ROUNDS ROW... | lives QPS\n", stderr);
 		return 2;
 	}
 	/* The model sees at most some of the doorbells, so its judgement of them means nothing. */
 	standin_tolerate("all");
 	standin_hold(true);
 	print_provider();
+	if (lives) {
+		run_lives((int)count);
+		return 0;
+	}
 
 	clock_overhead = INFINITY;
 	for (int i = 0; i < 1000; i++) {
@@ -152,7 +181,7 @@ int main(int argc, char **argv)
 			fprintf(stderr, "mana-bench: there is no row %s\n", argv[i]);
 			return 2;
 		}
-		run_row(row, strcmp(argv[1], "ns") ? meter_doorbells : meter_nanoseconds, rounds);
+		run_row(row, strcmp(argv[1], "ns") ? meter_doorbells : meter_nanoseconds, count);
 	}
 	return 0;
 }

@@ -14,7 +14,6 @@ enum {
 	CQE_ETHERNET_RECEIVED = 0x40 | 1,
 	CQE_ETHERNET_SENT = 0x40 | 32,
 	RECEIVE_WQE_BYTES = 32,
-	CROWD_DEPTH = 4, /* enough where there are more QPs than requests in a round */
 };
 
 static char message[MESSAGE_BYTES];
@@ -63,7 +62,7 @@ struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 	const struct shape *shape = &rig->shape;
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = rig->cq,
-		.recv_cq = rig->cq,
+		.recv_cq = rig->recv_cq,
 		.cap = { .max_send_wr = depth,
 			 .max_recv_wr = shape->raw ? 0 : depth,
 			 .max_send_sge = 1,
@@ -80,17 +79,21 @@ struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 	return ibv_create_qp_ex(rig->context, &attr);
 }
 
-static bool open_qp(struct rig *rig, struct rig_qp *end)
+void rig_start_qp(struct rig *rig, struct rig_qp *end)
 {
-	end->qp = rig_create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
-	if (!end->qp)
-		return false;
 	stop_unless(start_qp(end->qp), "connecting");
 	end->ex = rig->shape.extended ? ibv_qp_to_qp_ex(end->qp) : NULL;
 	end->sq_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_SQ).id;
 	end->reads_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_RQ).id;
 	end->rq_id = standin_qp_queue(end->qp, STANDIN_RESPONDER_RQ).id;
-	return true;
+}
+
+static bool open_qp(struct rig *rig, struct rig_qp *end)
+{
+	end->qp = rig_create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
+	if (end->qp)
+		rig_start_qp(rig, end);
+	return end->qp;
 }
 
 static void open_raw_receiver(struct rig *rig)
@@ -116,7 +119,8 @@ static void open_raw_receiver(struct rig *rig)
 
 static bool open_cq(struct rig *rig)
 {
-	struct ibv_cq_init_attr_ex attr = { .cqe = DEPTH, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
+	struct ibv_cq_init_attr_ex attr = { .cqe = rig->shape.completions ?: DEPTH,
+					    .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
 
 	if (rig->shape.thread_domain) {
 		rig->td = ibv_alloc_td(rig->context, &(struct ibv_td_init_attr){});
@@ -132,10 +136,12 @@ static bool open_cq(struct rig *rig)
 		rig->cq_ex = ibv_create_cq_ex(rig->context, &attr);
 		rig->cq = rig->cq_ex ? ibv_cq_ex_to_cq(rig->cq_ex) : NULL;
 	} else {
-		rig->cq = ibv_create_cq(rig->context, DEPTH, NULL, NULL, 0);
+		rig->cq = ibv_create_cq(rig->context, attr.cqe, NULL, NULL, 0);
 	}
-	rig->recv_cq = rig->cq;
-	return rig->cq;
+	rig->recv_cq = rig->shape.separate_cqs
+			       ? ibv_create_cq(rig->context, attr.cqe, NULL, NULL, 0)
+			       : rig->cq;
+	return rig->cq && rig->recv_cq;
 }
 
 bool rig_open(struct rig *rig, struct shape shape)
@@ -168,9 +174,11 @@ void rig_close(struct rig *rig)
 
 	if (rig->rss)
 		err = ibv_destroy_qp(rig->rss) || ibv_destroy_rwq_ind_table(rig->table) ||
-		      ibv_destroy_wq(rig->wq) || ibv_destroy_cq(rig->recv_cq);
+		      ibv_destroy_wq(rig->wq);
 	for (int i = 0; i < rig->shape.qps && rig->endpoints[i].qp; i++)
 		err |= ibv_destroy_qp(rig->endpoints[i].qp);
+	if (rig->recv_cq && rig->recv_cq != rig->cq)
+		err |= ibv_destroy_cq(rig->recv_cq);
 	if (rig->cq)
 		err |= ibv_destroy_cq(rig->cq);
 	if (rig->td)

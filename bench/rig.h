@@ -13,11 +13,14 @@ enum {
 	ROUND = 128, /* requests at a time: as many READs as stock can have outstanding */
 	LONGEST_CHAIN = 32,
 	DEPTH = 256,
+	CROWD_DEPTH = 4, /* enough where there are more QPs than requests in a round */
 	MESSAGE_BYTES = 64,
 };
 
 struct shape {
-	int qps; /* 0 means 1 */
+	int qps;	 /* 0 means 1 */
+	int completions; /* 0 means DEPTH */
+	bool separate_cqs;
 	bool extended;
 	bool thread_domain;
 	bool inline_data;
@@ -44,8 +47,9 @@ struct rig {
 	struct rig_qp *turn[ROUND]; /* whose each request of this round is */
 	int next_turn;
 
-	/* Raw receives have a queue and a CQ of their own. */
-	struct ibv_cq *recv_cq;
+	struct ibv_cq *recv_cq; /* `cq`, unless the CQs are separate or raw */
+
+	/* Raw receives have a queue of their own. */
 	struct ibv_wq *wq;
 	struct ibv_rwq_ind_table *table;
 	struct ibv_qp *rss;
@@ -62,6 +66,8 @@ void stop_unless(bool ok, const char *what);
 
 struct ibv_context *open_device(const char *name);
 struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth);
+/* Takes a new QP to RTS, and notes its queues. */
+void rig_start_qp(struct rig *rig, struct rig_qp *end);
 /* Returns false if the provider lacks what the shape needs. */
 bool rig_open(struct rig *rig, struct shape shape);
 void rig_close(struct rig *rig);

@@ -20,6 +20,7 @@ const struct row rows[] = {
 	{ "recv-32", POST_RECEIVES, post_receives, 32, QPS(1) },
 	{ "empty", NO_REQUESTS, poll_nothing, 16, QPS(1) },
 	{ "empty-64qp", NO_REQUESTS, poll_nothing, 16, QPS(64) },
+	{ "empty-2cq", NO_REQUESTS, poll_nothing, 16, .shape.separate_cqs = true },
 	{ "acked", POLL_SENDS, poll_sends, 1, WRITE },
 	{ "acked-16", POLL_SENDS, poll_sends, 16, WRITE },
 	{ "each", POLL_SENDS, poll_sends, 1, EACH },

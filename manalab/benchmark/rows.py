@@ -28,6 +28,8 @@ CLASSIC = (
     Row("received-16", "Poll receives, batch 16"),
     Row("received-16-64qp", "Poll receives, batch 16, 64 QPs"),
 )
+# Also compared with stock, but outside the geometric mean and the chart.
+SEPARATE = (Row("empty-2cq", "Poll an empty CQ, the QP's other side on another"),)
 BEYOND = (
     Row("ex-write", "ibv_wr_*: WRITE"),
     Row("ex-read", "ibv_wr_*: READ"),
@@ -53,3 +55,6 @@ FLOORS = (
 # Each has a twin with 6,400 QPs on the CQ.
 GROWING = tuple(row for row in CLASSIC if row.name in ("write", "empty", "each", "received-16"))
 CROWDED = tuple(Row(f"{row.name}-6400qp", f"{row.title}, 6,400 QPs") for row in GROWING)
+# The steps of `mana-bench lives`, in its order, and the sizes of crowd that are compared.
+LIFE = (Row("create", "Create"), Row("err", "Modify to ERR"), Row("destroy", "Destroy"))
+CROWDS = (1000, 10000)

@@ -19,7 +19,8 @@ from ..steps import say
 
 TURNS = 40
 ROUNDS_PER_TURN = 300
-TIMED = (*rows.CLASSIC, *rows.BEYOND, *rows.FLOORS)
+COMPARED = (*rows.CLASSIC, *rows.SEPARATE)
+TIMED = (*COMPARED, *rows.BEYOND, *rows.FLOORS)
 
 
 @dataclass
@@ -67,13 +68,14 @@ def _print_table(head: Sequence[str], body: Sequence[Sequence[str]]) -> None:
 
 
 def _print_comparison(ours: Results, stock: Results) -> None:
-    body, ratios = [], []
-    for row in rows.CLASSIC:
-        ratios.append(stock.nanoseconds[row.name] / ours.nanoseconds[row.name])
-        body.append([row.title, *ours.cells(row), *stock.cells(row), f"{ratios[-1]:.2f}"])
+    ratios = {row: stock.nanoseconds[row.name] / ours.nanoseconds[row.name] for row in COMPARED}
+    body = [
+        [row.title, *ours.cells(row), *stock.cells(row), f"{ratios[row]:.2f}"] for row in COMPARED
+    ]
     head = ["ns", "Instr.", "Doorbells"]
     _print_table(["Per work request", *head, "Stock ns", *head[1:], "Ratio"], body)
-    print(f"Geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}\n")
+    mean = statistics.geometric_mean(ratios[row] for row in rows.CLASSIC)
+    print(f"Geometric mean of the first {len(rows.CLASSIC)} ratios: {mean:.2f}\n")
     beyond = [[row.title, *ours.cells(row)] for row in rows.BEYOND]
     floors = [[row.title, *ours.cells(row)[:2], ""] for row in rows.FLOORS]
     _print_table(["Per work request, libmana alone", *head], beyond + floors)
@@ -85,6 +87,11 @@ def _print_growth_and_memory(ours: Results, stock: Results) -> None:
         for one, many in zip(rows.GROWING, rows.CROWDED)
     ]
     _print_table(["Instructions per request", "1 QP", "6,400 QPs"], growth)
+    lives = [ours.bench.lives(qps) for qps in rows.CROWDS]
+    _print_table(
+        ["Instructions per QP", *(f"{qps:,} QPs" for qps in rows.CROWDS)],
+        [[row.title, *(f"{life[row.name]:.0f}" for life in lives)] for row in rows.LIFE],
+    )
     footprints = ours.bench.footprint(), stock.bench.footprint()
     objects = {"context-bytes": "A context", "qp-bytes": "An RC QP, 256 sends and 256 receives"}
     memory = [
@@ -95,7 +102,7 @@ def _print_growth_and_memory(ours: Results, stock: Results) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    ours, stock = Results(Bench("ours"), TIMED), Results(Bench("stock"), rows.CLASSIC)
+    ours, stock = Results(Bench("ours"), TIMED), Results(Bench("stock"), COMPARED)
     say("timing the two providers in turn")
     for row in TIMED * TURNS:
         ours.time(row)

@@ -8,7 +8,7 @@ import pytest
 from manalab.benchmark import chart, rows
 from manalab.benchmark.measure import Bench
 
-EVERY_PATH = (*rows.CLASSIC, *rows.BEYOND)
+EVERY_PATH = (*rows.CLASSIC, *rows.SEPARATE, *rows.BEYOND)
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +58,14 @@ def test_the_fast_path_allocates_nothing_and_makes_no_system_call(profiles):
 def test_a_request_costs_about_the_same_among_6400_qps(profiles):
     for one, many in zip(rows.GROWING, rows.CROWDED):
         assert profiles[many.name].instructions <= 1.2 * profiles[one.name].instructions, one.name
+
+
+@pytest.mark.long
+def test_create_err_and_destroy_cost_about_the_same_among_ten_times_as_many_qps(ours):
+    few, many = map(ours.lives, rows.CROWDS)
+    assert list(few) == [row.name for row in rows.LIFE]
+    for name in few:
+        assert 0 < max(few[name], many[name]) <= 1.2 * min(few[name], many[name]), name
 
 
 def test_a_context_and_a_qp_stay_small(footprint):

@@ -48,16 +48,13 @@ RULES = {
         r"mmio_write64_le\(", r"dsb\sst", "after", f"{STORE}|{CALL_OR_RETURN}"
     ),
     "WQEs are written before the trailer names them": Rule(
-        r"trailer->right(?!, 0\))", r"dmb\soshst", "before", STORE
+        r"trailer_right(?!, 0\))", r"dmb\soshst", "before", STORE
     ),
     "the trailer lets go of WQEs before their slots are released": Rule(
-        r"trailer->left(?!, 0\))", r"dmb\soshst", "after", RELEASE_OR_RETURN
+        r"trailer_left(?!, 0\))", r"dmb\soshst", "after", RELEASE_OR_RETURN
     ),
     "a poll reads no CQE between finding it and a load fence": Rule(
-        r"cq->fenced = index", r"dmb\soshld", "after", f"{LOAD}|{CALL_OR_RETURN}"
-    ),
-    "the search for the last CQE ends in a load fence": Rule(
-        r"cq->fenced \+= found", r"dmb\soshld", "after", CALL_OR_RETURN
+        r"cq->fenced = cqe;", r"dmb\soshld", "after", f"{LOAD}|{CALL_OR_RETURN}"
     ),
 }
 
@@ -131,3 +128,17 @@ def test_the_check_fails_without_the_barrier(claim, listing):
     rule = RULES[claim]
     stores = stores_under(rule, re.sub(rule.barrier, "nop", listing))
     assert not any(is_guarded(store, rule) for store in stores)
+
+
+def test_a_queues_mode_is_read_and_set_in_one_order_with_its_lock(listing):
+    """A poster locks and then reads the mode, while a thread that fails the queue sets the mode and
+    then reads the lock. One sees the other only if these are ldar and stlr, not ldr, ldapr or str.
+    """
+    accesses = [each for each in parse(listing) if re.match(f"{LOAD}|{STORE}", each.text)]
+    for place, right in (
+        (r"\w+\(&[\w.>-]*queue(\.|->)mode\)", "ldar"),
+        (r"\w+\(&[\w.>-]*queue(\.|->)mode, MANA_QUEUE_FLUSHING\);", "stlr"),
+        (r"\w+\(&queue->lock\.held\)", "ldar"),
+    ):
+        found = {each.text.split()[0] for each in accesses if re.search(place, each.source)}
+        assert found == {right}, place

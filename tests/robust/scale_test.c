@@ -5,12 +5,17 @@
 #include "heap.h"
 #include "instructions.h"
 #include "support/connection.h"
+#include "support/frames.h"
+#include "support/raw.h"
 
 #define MIB (1u << 20)
 #define FEW 100
 #define MANY_QPS 10000
+#define HANDFUL 20
+#define CROWD 300
 #define MANY_MRS 100000
 #define MAX_INLINE 1024
+#define FRAME_BYTES 142
 
 static void expect_no_growth(const char *what, uint64_t among_few, uint64_t among_many)
 {
@@ -112,6 +117,120 @@ static void a_qp_costs_as_many_instructions_among_ten_thousand_as_among_a_hundre
 	expect_no_growth("instructions of a QP", among_few, cost_of_a_qp(base));
 }
 
+struct crowding {
+	struct qp_options options; /* `cq_entries` is for each QP */
+	bool failed;
+};
+
+static void reset_qp(void *endpoint)
+{
+	move_to_state(endpoint, IBV_QPS_RESET);
+}
+
+/* Not destroy(), whose search of the test's objects would be slow to step through. */
+static void destroy_qp(void *endpoint)
+{
+	assert_int_equal(ibv_destroy_qp(((struct endpoint *)endpoint)->qp), 0);
+}
+
+/* Each QP has completions that nobody has polled, and a receive that waits. */
+static void measure_leaving(struct crowding crowding, size_t count, uint64_t costs[2])
+{
+	struct endpoint *qps = allocate(count * sizeof(*qps)), *base;
+	struct endpoint *middle = &qps[count / 2];
+	struct ibv_qp_init_attr attr;
+
+	crowding.options.cq_entries *= count;
+	base = prepare_endpoint(open_rnic(0), crowding.options);
+	attr = qp_init_attr(base);
+	for (size_t i = 0; i < count; i++) {
+		qps[i] = *base;
+		qps[i].qp = ibv_create_qp(base->pd, &attr);
+		assert_non_null(qps[i].qp);
+		connect_endpoints(&qps[i], &qps[i]);
+		post_recvs(&qps[i], 2);
+		post_send(&qps[i]);
+	}
+	standin_step();
+	for (size_t i = 0; crowding.failed && i < count; i++)
+		move_to_state(&qps[i], IBV_QPS_ERR);
+	/* In an oversubscribed ring, the first QP that leaves reads the backlog for all. */
+	if (crowding.options.cq_entries < (int)(count * crowding.options.recv_wr))
+		reset_qp(&middle[2]);
+
+	costs[0] = count_provider_instructions(reset_qp, &middle[0]);
+	costs[1] = count_provider_instructions(destroy_qp, &middle[1]);
+	for (size_t i = 0; i < count; i++)
+		if (&qps[i] != &middle[1])
+			destroy_qp(&qps[i]);
+}
+
+static void expect_leaving_to_cost_the_same_in_a_crowd(struct crowding crowding)
+{
+	uint64_t among_few[2], among_many[2];
+
+	measure_leaving(crowding, HANDFUL, among_few);
+	measure_leaving(crowding, CROWD, among_many);
+	expect_no_growth("instructions of a RESET", among_few[0], among_many[0]);
+	expect_no_growth("instructions of a destroy", among_few[1], among_many[1]);
+}
+
+#define CROWDING(has_failed, ...) \
+	((struct crowding){ QP_OPTIONS(.send_wr = 2, .recv_wr = 2, __VA_ARGS__), has_failed })
+
+static void a_reset_or_destroy_costs_the_same_behind_any_backlog(void **state)
+{
+	expect_leaving_to_cost_the_same_in_a_crowd(
+		CROWDING(false, .one_cq = true, .cq_entries = 4));
+	expect_leaving_to_cost_the_same_in_a_crowd(CROWDING(false, .cq_entries = 2));
+}
+
+static void a_reset_or_destroy_costs_the_same_among_any_number_of_failed_qps(void **state)
+{
+	expect_leaving_to_cost_the_same_in_a_crowd(CROWDING(true, .one_cq = true, .cq_entries = 4));
+	expect_leaving_to_cost_the_same_in_a_crowd(CROWDING(true, .cq_entries = 2));
+}
+
+static void the_backlog_of_an_oversubscribed_cq_is_read_by_one_reset_alone(void **state)
+{
+	expect_leaving_to_cost_the_same_in_a_crowd(CROWDING(false, .recv_wr = 64, .cq_entries = 2));
+}
+
+static void send_a_checksummed_frame(void *sender)
+{
+	post_send(sender, .flags = IBV_SEND_SIGNALED | IBV_SEND_IP_CSUM, .length = FRAME_BYTES);
+}
+
+static uint64_t cost_of_a_checksummed_frame(struct endpoint *sender)
+{
+	uint64_t cost;
+
+	send_a_checksummed_frame(sender);
+	cost = count_provider_instructions(send_a_checksummed_frame, sender);
+	expect_success(sender->qp->send_cq, 0);
+	expect_success(sender->qp->send_cq, 0);
+	return cost;
+}
+
+/* The provider reads a frame's headers, and so must know that its key is none of those. */
+static void a_checksummed_frame_costs_the_same_beside_any_number_of_iova_mrs(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct endpoint sender = { .buffer = port->buffer, .mr = port->mr };
+	struct frame frame = make_frame();
+	uint64_t beside_none;
+
+	sender.qp = create_raw_qp(port, 16, 1);
+	start_raw_qp(sender.qp);
+	assert_int_equal(frame.length, FRAME_BYTES);
+	memcpy(port->buffer, frame.bytes, frame.length);
+	beside_none = cost_of_a_checksummed_frame(&sender);
+	for (int i = 0; i < CROWD; i++)
+		own(ibv_reg_mr_iova(port->pd, port->buffer, 64, 0, 0));
+	expect_no_growth("instructions of a frame", beside_none,
+			 cost_of_a_checksummed_frame(&sender));
+}
+
 static void add_mrs(struct endpoint *endpoint, size_t count)
 {
 	while (count--)
@@ -203,6 +322,10 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(ten_thousand_qps_on_one_cq_work_and_fail_in_proportionate_memory),
 		TEST(a_qp_costs_as_many_instructions_among_ten_thousand_as_among_a_hundred),
+		TEST(a_reset_or_destroy_costs_the_same_behind_any_backlog),
+		TEST(a_reset_or_destroy_costs_the_same_among_any_number_of_failed_qps),
+		TEST(the_backlog_of_an_oversubscribed_cq_is_read_by_one_reset_alone),
+		TEST(a_checksummed_frame_costs_the_same_beside_any_number_of_iova_mrs),
 		TEST(a_hundred_thousand_mrs_cost_in_proportion_and_the_last_works),
 		TEST(messages_of_16_mib_arrive_whole_and_take_no_memory),
 		TEST(the_largest_queues_take_memory_in_proportion_and_can_be_filled),
