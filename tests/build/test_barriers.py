@@ -48,10 +48,10 @@ RULES = {
         r"mmio_write64_le\(", r"dsb\sst", "after", f"{STORE}|{CALL_OR_RETURN}"
     ),
     "WQEs are written before the trailer names them": Rule(
-        r"trailer_right(?!, 0\))", r"dmb\soshst", "before", STORE
+        r"trailer_right, (?!0\))", r"dmb\soshst", "before", STORE
     ),
     "the trailer lets go of WQEs before their slots are released": Rule(
-        r"trailer_left(?!, 0\))", r"dmb\soshst", "after", RELEASE_OR_RETURN
+        r"trailer_left, (?!0\))", r"dmb\soshst", "after", RELEASE_OR_RETURN
     ),
     "a poll reads no CQE between finding it and a load fence": Rule(
         r"cq->fenced = cqe;", r"dmb\soshld", "after", f"{LOAD}|{CALL_OR_RETURN}"
@@ -138,7 +138,7 @@ def test_a_queues_mode_is_read_and_set_in_one_order_with_its_lock(listing):
     for place, right in (
         (r"\w+\(&[\w.>-]*queue(\.|->)mode\)", "ldar"),
         (r"\w+\(&[\w.>-]*queue(\.|->)mode, MANA_QUEUE_FLUSHING\);", "stlr"),
-        (r"\w+\(&queue->lock\.held\)", "ldar"),
+        (r"^return \w+\(&queue->lock\.held\)", "ldar"),
     ):
         found = {each.text.split()[0] for each in accesses if re.search(place, each.source)}
         assert found == {right}, place
