@@ -43,7 +43,7 @@ BUGS = [
         "store_release(link, ring);\n\tif (false)"),
 
     # Rings, and what their CQEs say
-    Bug("no_room_for_hidden_cqes", "rdma/rings.c", " + hidden + SPARE_ENTRIES", " + SPARE_ENTRIES"),
+    Bug("no_room_for_hidden_cqes", "rdma/rings.c", " + room.hidden"),
     Bug("room_never_given_back", "rdma/members.c",
         "unwatch_each_other(qp);\n\tunbook_rings(qp);", "unwatch_each_other(qp);"),
     Bug("leaver_keeps_oversubscribed_room", "rdma/members.c",
