@@ -128,6 +128,19 @@ static void a_queue_made_for_100_requests_grants_and_holds_128(void **state)
 	expect_run(client->peer->recv_cq, 0, 128, IBV_WC_SUCCESS);
 }
 
+/* Programs make all their QPs from one structure, and stock leaves it as it is. */
+static void what_a_create_writes_back_can_be_asked_for_again(void **state)
+{
+	struct ibv_qp_init_attr attr;
+	struct endpoint *end;
+
+	set("max-qp-wr", "1000");
+	end = prepare_endpoint(open_rnic(0), QP_OPTIONS(.send_wr = 600, .recv_wr = 1000));
+	attr = qp_init_attr(end);
+	for (int i = 0; i < 3; i++)
+		own(ibv_create_qp(end->pd, &attr));
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -139,6 +152,7 @@ int main(int argc, char **argv)
 		TEST(an_inline_send_that_cannot_pin_is_refused_and_can_be_posted_again),
 		TEST(an_unasked_inline_send_that_cannot_pin_goes_by_its_key),
 		TEST(a_queue_made_for_100_requests_grants_and_holds_128),
+		TEST(what_a_create_writes_back_can_be_asked_for_again),
 	};
 
 	return RUN(tests, argv);

@@ -36,7 +36,7 @@ static void choose_machine(struct program *program)
 	if (one_in(4) || has(asks_for_more_than_max_qp_wr) ||
 	    has(asks_for_a_deep_queue_of_many_sges))
 		set("qp-limit", "ring-bytes");
-	else if (one_in(4))
+	else if (one_in(4) || has(asks_for_what_was_written_back))
 		set("max-qp-wr", "100");
 	if (one_in(3) && !has(asks_for_more_than_max_qp_wr))
 		set("max-cq-entries", "2048");
@@ -55,6 +55,8 @@ static void choose_shape(struct program *program)
 		kernel_has("uc") && !has(never_signals) && one_in(3) ? IBV_QPT_UC : IBV_QPT_RC;
 	program->qps = has(puts_many_qps_on_a_cq) ? between(10, MAX_QPS) : between(1, 3);
 	program->depth = one_in(4) ? 1u << between(0, 7) : between(1, 100);
+	if (has(asks_for_what_was_written_back))
+		program->depth = between(50, 100);
 	if (has(asks_for_more_than_max_qp_wr) && !has(puts_many_qps_on_a_cq))
 		program->depth = REPORTED_MAX + between(1, 100);
 	program->send_sges = one_in(2) ? between(1, 2) : between(1, MAX_SGE);
@@ -169,8 +171,11 @@ static void create_qp(struct program *program, struct side *side, struct ibv_qp 
 		attr.cap.max_inline_data = MAX_INLINE_BYTES + between(1, 60000);
 	if (has(gives_sq_sig_all_any_value) && program->signals_all)
 		attr.sq_sig_all = 1 << between(1, 30);
+	if (has(asks_for_what_was_written_back) && qp != side->qps)
+		attr.cap = side->written_back;
 	MAKE("ibv_create_qp", *qp,
 	     ibv_create_qp(side->parent_domain ? side->parent_domain : side->pd, &attr));
+	side->written_back = attr.cap;
 }
 
 static void open_side(struct program *program, struct side *side, unsigned int adapter)

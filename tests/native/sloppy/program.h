@@ -32,6 +32,7 @@ struct side {
 	uint8_t *buffer;
 	uint64_t iova;
 	struct ibv_qp *qps[MAX_QPS];
+	struct ibv_qp_cap written_back;
 };
 
 struct program {

@@ -8,6 +8,7 @@
 	/* Creating */					\
 	X(asks_for_more_than_max_qp_wr)			\
 	X(asks_for_an_empty_queue)			\
+	X(asks_for_what_was_written_back)		\
 	X(asks_for_no_sges)				\
 	X(asks_for_inline_data)				\
 	X(asks_for_a_cq_of_max_cqe)			\
