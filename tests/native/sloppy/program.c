@@ -26,6 +26,16 @@ void end_step(struct program *program, int error)
 		_exit(0);
 }
 
+/*
+ * Such a program keeps to shapes for which ours grants a power of two: the largest requests fit
+ * that often, max_qp_wr allows it, and it doubles no large CQ ring. The others are a deliberate
+ * difference.
+ */
+static bool counts_on_a_power_of_two(const struct program *program)
+{
+	return has(posts_up_to_a_power_of_two) || has(posts_until_refused);
+}
+
 static void choose_machine(struct program *program)
 {
 	static const char *const kernels[] = { "6.12", "6.17", "7.3", "7.3" };
@@ -36,7 +46,8 @@ static void choose_machine(struct program *program)
 	if (one_in(4) || has(asks_for_more_than_max_qp_wr) ||
 	    has(asks_for_a_deep_queue_of_many_sges))
 		set("qp-limit", "ring-bytes");
-	else if (one_in(4) || has(asks_for_what_was_written_back))
+	else if ((one_in(4) || has(asks_for_what_was_written_back)) &&
+		 !counts_on_a_power_of_two(program))
 		set("max-qp-wr", "100");
 	if (one_in(3) && !has(asks_for_more_than_max_qp_wr))
 		set("max-cq-entries", "2048");
@@ -57,12 +68,12 @@ static void choose_shape(struct program *program)
 	program->depth = one_in(4) ? 1u << between(0, 7) : between(1, 100);
 	if (has(asks_for_what_was_written_back))
 		program->depth = between(50, 100);
-	if (has(asks_for_more_than_max_qp_wr) && !has(puts_many_qps_on_a_cq))
+	if (has(asks_for_more_than_max_qp_wr) && !has(puts_many_qps_on_a_cq) &&
+	    !counts_on_a_power_of_two(program))
 		program->depth = REPORTED_MAX + between(1, 100);
 	program->send_sges = one_in(2) ? between(1, 2) : between(1, MAX_SGE);
 	program->recv_sges = one_in(2) ? between(1, 2) : between(1, MAX_SGE);
-	/* Ours grants a power of two only where the largest requests fit that often. */
-	if (has(posts_up_to_a_power_of_two) || has(posts_until_refused)) {
+	if (counts_on_a_power_of_two(program)) {
 		program->send_sges = 1;
 		program->recv_sges = between(1, 3);
 	}
@@ -128,7 +139,8 @@ static void register_buffer(struct program *program, struct side *side)
 static void create_cq_of(struct program *program, struct side *side, struct ibv_cq **cq)
 {
 	/* One QP is busy at a time. */
-	uint32_t entries = program->depth * (one_in(2) ? 1 : program->qps);
+	uint32_t entries = program->depth *
+			   (one_in(2) || counts_on_a_power_of_two(program) ? 1 : program->qps);
 
 	if (has(asks_for_a_cq_of_max_cqe))
 		entries = REPORTED_MAX;
