@@ -11,6 +11,8 @@
 
 #include "sloppy/program.h"
 
+#define MOST_TRIES 100
+
 #define AS_NAME(name) #name,
 static const char *const quirk_names[] = { TOLERATED_QUIRKS(AS_NAME) DELIBERATE_QUIRKS(AS_NAME) };
 
@@ -136,15 +138,16 @@ static void what_moves_the_right_bytes_on_stock_does_so_on_ours(void **state)
 static void each_deliberate_difference_is_real_and_is_no_crash(void **state)
 {
 	for (enum quirk quirk = FIRST_DELIBERATE; quirk < QUIRKS; quirk++) {
-		unsigned int differences = 0;
+		bool differs = false;
 
-		for (unsigned int i = 0; i < programs_per_quirk; i++) {
+		/* Some differences show only on one kernel, or with one shape of QP. */
+		for (unsigned int i = 0; i < MOST_TRIES && !differs; i++) {
 			struct comparison comparison = compare(seed_of(quirk, i), QUIRK_BIT(quirk));
 
 			assert_int_equal(comparison.our_status, 0);
-			differences += ours_is_worse(&comparison);
+			differs = ours_is_worse(&comparison);
 		}
-		if (!differences)
+		if (!differs)
 			fail_msg("no program that %s does worse on ours", quirk_names[quirk]);
 	}
 }
