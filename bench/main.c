@@ -71,6 +71,12 @@ static double meter_doorbells(const struct row *row, struct rig *rig)
 	return (double)count;
 }
 
+static double meter_nothing(const struct row *row, struct rig *rig)
+{
+	row->work(rig, row->batch);
+	return 0;
+}
+
 static double play_round(const struct row *row, struct rig *rig, meter_fn *meter)
 {
 	bool sends = row->step == POST_SENDS || row->step == POLL_SENDS;
@@ -108,6 +114,9 @@ static void run_row(const struct row *row, meter_fn *meter, long rounds)
 	double least = INFINITY;
 
 	if (rig_open(&rig, row->shape)) {
+		/* A QP's first inline send registers its buffer. */
+		if (row->shape.inline_data)
+			play_round(row, &rig, meter_nothing);
 		while (rounds--)
 			least = fmin(least, play_round(row, &rig, meter));
 		printf("%s %.4f\n", row->name, least / ROUND);

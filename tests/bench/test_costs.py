@@ -57,7 +57,14 @@ def test_the_fast_path_allocates_nothing_and_makes_no_system_call(profiles):
 
 def test_a_request_costs_about_the_same_among_6400_qps(profiles):
     for one, many in zip(rows.GROWING, rows.CROWDED):
-        assert profiles[many.name].instructions <= 1.2 * profiles[one.name].instructions, one.name
+        if one.name != "empty":
+            ratio = profiles[many.name].instructions / profiles[one.name].instructions
+            assert ratio <= 1.2, one.name
+
+
+def test_an_empty_poll_at_most_doubles_its_cost_for_a_hundred_times_the_qps(profiles):
+    """It looks at each ring of the CQ, and each further ring is larger than those before."""
+    assert profiles["empty-6400qp"].instructions <= 2 * profiles["empty-64qp"].instructions
 
 
 @pytest.mark.long

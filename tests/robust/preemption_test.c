@@ -358,6 +358,8 @@ static void a_failure_that_is_polled_during_a_reset_spares_the_next_connection(v
 
 static void a_poll_that_looks_at_the_other_cq_survives_its_destruction(void **state)
 {
+	RACE(arrange_a_qp, poll_receives, destroy_the_qp_and_its_send_cq,
+	     expect_an_empty_receive_cq);
 	RACE(arrange_an_unpolled_failure_and_a_receive, poll_receives,
 	     destroy_the_qp_and_its_send_cq, expect_an_empty_receive_cq);
 }

@@ -423,6 +423,54 @@ static void qps_that_come_and_go_pin_no_more_and_more_rings(void **state)
 	expect_traffic(ends[0]);
 }
 
+/* No asynchronous event is read, and the send CQ, which has the error, is never polled. */
+static void fail_in_the_send_cq(const struct endpoint *end)
+{
+	standin_tolerate("memory-key");
+	post_recv(end, .wr_id = 1);
+	post_send(end, .opcode = IBV_WR_RDMA_WRITE, .offset = end->options.buffer_bytes);
+	standin_step();
+}
+
+static void an_empty_poll_finds_a_failure_in_any_other_cq(void **state)
+{
+	struct endpoint *ends[10] = { connect_to_itself(create_endpoint(0)) };
+	struct ibv_wc wc;
+
+	for (size_t count = 1; count < COUNT_OF(ends); count++) {
+		ends[count] = allocate(sizeof(**ends));
+		*ends[count] = *ends[0];
+		ends[count]->send_cq = create_cq(ends[0]->context, 16);
+		for (size_t i = 0; i < count; i++) {
+			int polled = 0;
+
+			fail_in_the_send_cq(ends[i]);
+			for (size_t polls = 0; !polled && polls < count; polls++)
+				polled = ibv_poll_cq(ends[i]->recv_cq, 1, &wc);
+			assert_int_equal(polled, 1);
+			assert_int_equal(wc.status, IBV_WC_WR_FLUSH_ERR);
+			reset_and_reconnect(ends[i]);
+		}
+		add_qp(ends[count]);
+		connect_to_itself(ends[count]);
+	}
+}
+
+static void a_cq_that_is_never_empty_finds_a_failure_in_another(void **state)
+{
+	struct endpoint *busy = connect_to_itself(create_endpoint(0, .send_wr = 2048));
+	struct endpoint *failing = connect_to_itself(create_sibling(busy));
+	struct ibv_wc wc = {};
+
+	fail_in_the_send_cq(failing);
+	for (int polls = 0; !wc.status; polls++) {
+		assert_in_range(polls, 0, 1024);
+		receive_unpolled(busy, 1);
+		assert_int_equal(ibv_poll_cq(busy->recv_cq, 1, &wc), 1);
+	}
+	assert_int_equal(wc.qp_num, failing->qp->qp_num);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -440,6 +488,8 @@ int main(int argc, char **argv)
 		TEST(a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing),
 		TEST(a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes),
 		TEST(qps_that_come_and_go_pin_no_more_and_more_rings),
+		TEST(an_empty_poll_finds_a_failure_in_any_other_cq),
+		TEST(a_cq_that_is_never_empty_finds_a_failure_in_another),
 	};
 
 	watch_heap();
