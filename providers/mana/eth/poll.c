@@ -98,8 +98,7 @@ MANA_INLINE bool take_cqe(struct mana_eth_cq *cq, const struct gdma_cqe *cqe, st
 	return take_received(cq, queue, cqe, type, out);
 }
 
-/* With no room, it still passes the CQEs that give no completion. A lap is all that can be there.
- */
+/* With no room, it still passes the CQEs that give no completion. It reads at most a lap. */
 static struct ibv_wc *take_cqes(struct mana_eth_cq *cq, struct output out)
 {
 	struct mana_cq_ring *ring = mana_eth_ring(cq);

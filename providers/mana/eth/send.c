@@ -170,8 +170,7 @@ MANA_INLINE int stage_frame(struct mana_eth_qp *qp, const struct ibv_send_wr *wr
 
 	if (unlikely(bytes < ETH_HLEN || bytes > MANA_MAX_TSO_BYTES))
 		return refuse(qp, "a send has 14 to 65536 bytes");
-	/* After a RESET the adapter goes on from the ring's position, so a flush must not move it.
-	 */
+	/* The adapter keeps its position over a RESET, so a flushed send must not move ours. */
 	if (likely(mana_queue_mode(&sq->queue) != MANA_QUEUE_FLUSHING) &&
 	    put_wqe(sq, header, oob, sges, count))
 		return ENOMEM;

@@ -98,7 +98,7 @@ static inline struct mana_cq_ring *mana_later_ring(struct mana_cq_ring *ring)
 	return next == load_acquire(&ring->cq->rings) ? NULL : next;
 }
 
-/* Needs one of the locks under which a ring is linked. */
+/* The first ring can be replaced, so this needs the CQ's lock, its event lock or its mutex. */
 #define mana_for_each_ring(cq, ring) \
 	for (ring = load_acquire(&(cq)->rings); ring; ring = mana_later_ring(ring))
 

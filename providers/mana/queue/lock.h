@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * A spin lock. Inline, it costs less than half of pthread_spin_lock(), which would be most of a
- * post. The provider holds none across a system call.
+ * post. The provider holds none across a system call, except that a batch of the extended API keeps
+ * its lock while the program runs, and while a poll waits for an unbind (eth/cq.h).
  *
  * Locks nest in this order, and no thread holds two of one kind:
  *   1. mutexes: the context's, a QP's, and those of CQs (the one exception: two, by address)

@@ -47,7 +47,7 @@ struct mana_queue {
 	bool alerted;
 
 	/* The posters' again, but only off their usual path */
-	uint32_t withheld;   /* how many of the newest requests were posted while paused */
+	uint32_t withheld;   /* how many of the newest requests have had no doorbell */
 	const char *refusal; /* why a request was refused, until it can be logged */
 };
 

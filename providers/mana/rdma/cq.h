@@ -34,6 +34,7 @@ enum mana_rdma_cq_attention {
 	/* These two only tell a poll that finds too little where else to look. */
 	MANA_CQ_SEVERAL_RINGS = MANA_CQ_TRANSPORTS_OWN << 3,
 	MANA_CQ_WATCHES = MANA_CQ_TRANSPORTS_OWN << 4,
+	/* All the bits below those two: a poll that sees one takes no short cut. */
 	MANA_CQ_URGENT = MANA_CQ_SEVERAL_RINGS - 1,
 };
 
@@ -60,7 +61,7 @@ struct mana_rdma_cq {
 	uint32_t members;
 	bool has_served;
 	uint32_t vector;
-	struct mana_cq_ring *outgrown; /* see rings.c */
+	struct mana_cq_ring *outgrown; /* a first ring that was replaced: see give_up_first() */
 };
 
 static inline struct mana_rdma_cq *to_rdma_cq(struct mana_cq *cq)

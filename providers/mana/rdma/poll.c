@@ -299,8 +299,7 @@ static MANA_OUTLINE int screen_and_poll(struct mana_rdma_cq *cq, int max, struct
 	return poll_locked(cq, max, wc);
 }
 
-/* For a step of the extended API that no short cut took. `peeked` is the next CQE's QP, if known.
- */
+/* An extended step that no short cut took. `peeked` is the next CQE's QP, if known. */
 static MANA_OUTLINE int finish_step(struct mana_rdma_cq *cq, struct mana_rdma_qp *peeked)
 {
 	struct ibv_wc *wc = &cq->base.shown;
@@ -420,7 +419,7 @@ static void end_poll(struct ibv_cq_ex *cq_ex)
 		mana_tell_kernel_of_a_failure(cq);
 }
 
-/* No end follows a start that finds nothing. */
+/* A program does not call ibv_end_poll() after a start that finds nothing. */
 static MANA_OUTLINE int begin_batch(struct ibv_cq_ex *cq_ex)
 {
 	int err;

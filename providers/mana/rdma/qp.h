@@ -70,6 +70,7 @@ struct mana_rdma_sq {
 	uint32_t psn_doorbell; /* the low half of a PSN arm; 0 for UC, which has none */
 	uint32_t acked_psn;    /* the first that is not acknowledged */
 	uint32_t acked;	       /* the requests from `retired` to here wait to be reported */
+	/* How many CQEs have told of no progress: see last_acks.c */
 	uint32_t repeated_acks;
 	uint32_t retired_position;
 	_Atomic(uint32_t) retired_psn;

@@ -22,7 +22,10 @@ static uint64_t most_cqes(struct mana_room room, uint32_t completions)
 	return min_t(uint64_t, room.visible, completions) + room.hidden + SPARE_ENTRIES;
 }
 
-/* A ring that relies on the program's `cqe` keeps the CQ from growing, so that is avoided. */
+/*
+ * A ring has room for all that its queues can complete, so that a resize need not enlarge it. Only
+ * if they asked for more than the CQ's `cqe` does it rely on the program to stay within that.
+ */
 static uint64_t entries_needed(const struct mana_cq *cq, struct mana_room room)
 {
 	uint32_t completions = cq->verbs.cq.cqe;
@@ -44,6 +47,7 @@ bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room)
 	       !holds(first, room);
 }
 
+/* Every side books some hidden CQEs, even one that has no visible ones. */
 static bool is_unused(struct mana_cq_ring *ring)
 {
 	return !to_rdma_ring(ring)->booked.hidden;
@@ -64,7 +68,10 @@ static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
 	return true;
 }
 
-/* Enough for the rest of the program's `cqe`; once that is booked, for as much again. */
+/*
+ * Sizes a new ring for later QPs too: for what is left of the program's `cqe`, or, once all of that
+ * is booked, for as many completions as the other rings have together.
+ */
 static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_room room)
 {
 	struct ibv_cq *ibv_cq = &cq->base.verbs.cq;

@@ -13,7 +13,7 @@ struct mana_room mana_room_sum(struct mana_room a, struct mana_room b);
 
 /* These need the CQ's mutex. */
 
-/* Whether the CQ's first QP would double its ring only by having more than it asked for */
+/* For a CQ's first QP: whether a large first ring holds what it asked for, but not its grant */
 bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room);
 /* The ring may be new. It then serves the CQ only once the booking is confirmed. */
 int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **ring);

@@ -20,6 +20,7 @@ int mana_stage_copy(struct mana_sender *qp, const struct ibv_send_wr *wr,
 		    const struct ibv_data_buf *pieces, size_t count, uint32_t limit);
 /* Takes back what was staged since mana_begin_staging(). */
 void mana_unstage(struct mana_rdma_sq *sq);
+/* The commit of a paused or failed queue, which rings no doorbell. Releases the lock. */
 int mana_commit_withheld(struct mana_rdma_sq *sq);
 
 /* The caller holds no spin lock, as this calls the kernel. */

@@ -46,8 +46,7 @@ static void sort_uc_send(struct mana_rdma_sq *sq)
 		mana_acknowledge(sq, mana_end_psn(sq, index));
 }
 
-/* A send that fails need not be signaled. If the position names none, the oldest takes the error.
- */
+/* A failed send may be unsignaled. If the position names none, the oldest takes the error. */
 static struct mana_failure read_uc_failure(const struct mana_rdma_sq *sq,
 					   const struct gdma_cqe *cqe)
 {
@@ -97,7 +96,10 @@ static void sort_error(struct mana_rdma_cq *cq, struct mana_rdma_qp *qp, const s
 	mana_fail_side(&qp->sq.side, cq, failure);
 }
 
-/* Also for a connection that has been reset since. A modify to ERR raises no QP_FATAL. */
+/*
+ * Counts a failure whose QP_FATAL may still be read, even one of a connection that has been reset
+ * since: see mana_rdma_take_fatal_event(). A modify to ERR raises no such event.
+ */
 static void expect_fatal_event(struct mana_rdma_qp *qp, const struct gdma_cqe *cqe)
 {
 	if (rdma_cqe_stops_qp(cqe) && rdma_cqe_vendor_error(cqe) != RDMA_VENDOR_STOPPED &&

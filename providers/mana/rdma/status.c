@@ -70,7 +70,7 @@ enum ibv_wc_status mana_status_of(uint32_t vendor_error)
 
 /*
  * That an error CQE's opcode is that of the packet is inferred from the field's name. If it is some
- * other number, a refused rkey still blames no receive but for two of its values.
+ * other number, a refused rkey may blame a receive wrongly, but only for the two operations below.
  */
 enum ibv_wc_status mana_receive_status_of(uint32_t vendor_error, uint8_t packet_opcode)
 {
