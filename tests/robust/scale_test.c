@@ -245,6 +245,19 @@ static void replace_mr(void *argument)
 	add_mrs(endpoint, 1);
 }
 
+/* The mean of several, since any one key may collide with others in the provider's table. */
+static uint64_t cost_of_an_mr(struct endpoint *endpoint)
+{
+	const unsigned int samples = 4;
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < samples; i++) {
+		add_mrs(endpoint, 1);
+		sum += count_provider_instructions(replace_mr, endpoint);
+	}
+	return sum / samples;
+}
+
 static void a_hundred_thousand_mrs_cost_in_proportion_and_the_last_works(void **state)
 {
 	struct endpoint *client = connect_pair();
@@ -252,11 +265,10 @@ static void a_hundred_thousand_mrs_cost_in_proportion_and_the_last_works(void **
 
 	add_mrs(client, FEW);
 	for_few = heap.bytes - start;
-	among_few = count_provider_instructions(replace_mr, client);
+	among_few = cost_of_an_mr(client);
 	add_mrs(client, MANY_MRS - FEW);
 	expect_no_growth("bytes of an MR", for_few / FEW, (heap.bytes - start) / MANY_MRS);
-	expect_no_growth("instructions of an MR", among_few,
-			 count_provider_instructions(replace_mr, client));
+	expect_no_growth("instructions of an MR", among_few, cost_of_an_mr(client));
 	expect_traffic(client);
 }
 
