@@ -58,7 +58,9 @@ target_compile_definitions(native-stock PRIVATE
   STOCK_PROVIDER="${PROJECT_BINARY_DIR}/stock/lib/libmana.so.1")
 add_dependencies(native-stock stock)
 add_dependencies(native-tests native-stock)
-mana_register_test(native-stock COMMAND native-stock LABELS release)
+if(RDMA_CORE_VERSION VERSION_GREATER_EQUAL 53) # Before that, stock has no RC.
+  mana_register_test(native-stock COMMAND native-stock LABELS release)
+endif()
 
 # comparison_test(TOPIC [SOURCE...])
 # Links no provider: it loads ours and stock, each in a process of its own. It runs only on 65.0, as
