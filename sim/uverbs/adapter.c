@@ -225,7 +225,7 @@ void adapter_start(struct adapter *adapter, unsigned int index)
 {
 	struct model_config config = {
 		.host = { adapter, dma_read, dma_write, interrupt, now_ns, transmit, violation },
-		.settings = &machine.settings,
+		.settings = &machine.settings[index],
 		.ports = ADAPTER_PORTS,
 	};
 	int eq_id;

@@ -47,12 +47,29 @@ bool is_doorbell_page(const void *address)
 	return atomic_load_explicit(&pages, memory_order_relaxed) && index_of(address) < MAX_PAGES;
 }
 
+static void replace_page(size_t index, int protection, int flags, int fd)
+{
+	if (!map_page_at(page_at(index), protection, flags, fd))
+		machine_die("cannot map a doorbell page: %s", strerror(errno));
+}
+
+/*
+ * A trapped page lies beyond the end of an empty file. A protected page would raise SIGSEGV, which
+ * a debugger could not tell from the program's own crashes, and valgrind would call an error.
+ */
 static void set_trapped(size_t index, bool trapped)
 {
-	if (mprotect(page_at(index), page_size(), trapped ? PROT_NONE : PROT_READ | PROT_WRITE))
-		machine_die("cannot protect a doorbell page");
-	if (!trapped)
-		memset(page_at(index), 0, page_size());
+	int empty;
+
+	if (!trapped) {
+		replace_page(index, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+		return;
+	}
+	empty = memfd_create("doorbell", MFD_CLOEXEC);
+	if (empty < 0)
+		machine_die("cannot make a doorbell page: %s", strerror(errno));
+	replace_page(index, PROT_READ | PROT_WRITE, MAP_SHARED, empty);
+	close(empty);
 }
 
 int doorbell_map(struct context *context, size_t length, int flags, off_t offset, void **page)
@@ -94,7 +111,7 @@ void doorbell_unmap(void *page, bool is_replaced)
 	size_t index = index_of(page);
 
 	replaced[index] = is_replaced;
-	set_trapped(index, true);
+	replace_page(index, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	if (!owners[index])
 		return;
 	context_put(owners[index]);

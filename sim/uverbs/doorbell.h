@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Doorbell pages. They admit no access, so that each store faults and reaches the model. */
+/* Doorbell pages. Each store to one raises SIGBUS, whose handler takes it to the model. */
 #ifndef STANDIN_DOORBELL_H
 #define STANDIN_DOORBELL_H
 
@@ -20,5 +20,7 @@ bool doorbell_handle_fault(void *address, ucontext_t *thread);
 
 /* In interpose.c, which keeps the handler in front of any that the program installs. */
 void trap_faults(void);
+/* Also there: mmap() with MAP_FIXED, which is not mistaken for the program's own. */
+bool map_page_at(void *page, int protection, int flags, int fd);
 
 #endif

@@ -160,7 +160,12 @@ EXPORTED void *mmap(void *hint, size_t length, int protection, int flags, int fd
 }
 SAME_AS(mmap) void *mmap64(void *hint, size_t length, int protection, int flags, int fd, off_t at);
 
-/* What the program believes to be the handler of SIGSEGV. */
+bool map_page_at(void *page, int protection, int flags, int fd)
+{
+	return NEXT(mmap)(page, getpagesize(), protection, flags | MAP_FIXED, fd, 0) == page;
+}
+
+/* What the program believes to be the handler of SIGBUS. */
 static struct sigaction programs_handler;
 
 EXPORTED int munmap(void *address, size_t length)
@@ -193,7 +198,7 @@ void trap_faults(void)
 	/* The model runs in the handler, so it needs the whole stack, and may itself fault. */
 	struct sigaction trap = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER };
 
-	NEXT(sigaction)(SIGSEGV, &trap, &programs_handler);
+	NEXT(sigaction)(SIGBUS, &trap, &programs_handler);
 	is_trapping = true;
 }
 
@@ -201,7 +206,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 {
 	struct sigaction old = programs_handler;
 
-	if (number != SIGSEGV || !is_trapping)
+	if (number != SIGBUS || !is_trapping)
 		return NEXT(sigaction)(number, action, before);
 	if (action)
 		programs_handler = *action;
@@ -215,10 +220,34 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
 {
 	sighandler_t old = programs_handler.sa_handler;
 
-	if (number != SIGSEGV || !is_trapping)
+	if (number != SIGBUS || !is_trapping)
 		return NEXT(signal)(number, handler);
 	programs_handler = (struct sigaction){ .sa_handler = handler };
 	return old;
+}
+
+/* Many programs block every signal in their workers, and Linux kills a thread that then faults. */
+static const sigset_t *sparing_the_trap(int how, const sigset_t *signals, sigset_t *copy)
+{
+	if (!signals || how == SIG_UNBLOCK)
+		return signals;
+	*copy = *signals;
+	sigdelset(copy, SIGBUS);
+	return copy;
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *signals, sigset_t *before)
+{
+	sigset_t copy;
+
+	return NEXT(pthread_sigmask)(how, sparing_the_trap(how, signals, &copy), before);
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *signals, sigset_t *before)
+{
+	sigset_t copy;
+
+	return NEXT(sigprocmask)(how, sparing_the_trap(how, signals, &copy), before);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

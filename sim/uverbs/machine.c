@@ -73,7 +73,8 @@ static void boot(void)
 		machine_die("out of memory");
 	clock_restart();
 	referee_start();
-	model_settings_init(&machine.settings);
+	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
+		model_settings_init(&machine.settings[i]);
 	apply_environment();
 	start_adapters();
 	machine.spare_port = wire_attach(machine.wire, discard_frame, NULL);

@@ -10,7 +10,7 @@
 
 struct machine {
 	struct kernel kernel;
-	struct model_settings settings;
+	struct model_settings settings[STANDIN_ADAPTERS];
 	struct adapter adapters[STANDIN_ADAPTERS];
 	unsigned int boots;
 	struct wire *wire;

@@ -5,15 +5,30 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/bytes.h"
 #include "machine.h"
 #include "object.h"
+
+#define PAGES_AT_ONCE 4096
+
+/* Not by msync(), which valgrind would take for a read of the whole pages. */
+static bool is_mapped(uint8_t *start, size_t bytes)
+{
+	size_t step = PAGES_AT_ONCE * sysconf(_SC_PAGESIZE);
+	unsigned char unused[PAGES_AT_ONCE];
+
+	for (size_t done = 0; done < bytes; done += step)
+		if (mincore(start + done, MIN(step, bytes - done), unused))
+			return false;
+	return true;
+}
 
 static bool is_accessible(void *start, size_t bytes, bool writable)
 {
 	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 
 	/* A host that lacks this advice refuses it for an empty range too. */
-	return !msync(start, bytes, MS_ASYNC) &&
+	return is_mapped(start, bytes) &&
 	       (!madvise(start, bytes, advice) || madvise(start, 0, advice));
 }
 

@@ -9,6 +9,7 @@
 #include "machine.h"
 
 #define MAX_PRINTED 20
+#define MAX_HANDED 1000
 
 static char tolerated[512];
 static unsigned int violations;
@@ -54,9 +55,28 @@ void referee_start(void)
 	tolerate(getenv("MANASIM_TOLERATE"));
 }
 
+/* False if there is no such file, or it cannot be written. The report is then made as usual. */
+static bool hand_to_supervisor(const char *rule, const char *text)
+{
+	static unsigned int handed;
+	const char *path = getenv("MANASIM_REPORTS");
+	FILE *file;
+
+	if (handed == MAX_HANDED)
+		return true;
+	file = path ? fopen(path, "ae") : NULL;
+	if (!file)
+		return false;
+	fprintf(file, "violation: %s: %s\n", rule, text);
+	if (fclose(file))
+		return false;
+	handed++;
+	return true;
+}
+
 void referee_report(const char *rule, const char *text)
 {
-	if (is_listed(rule) || is_listed("all"))
+	if (is_listed(rule) || is_listed("all") || hand_to_supervisor(rule, text))
 		return;
 	if (!violations)
 		snprintf(first_violation, sizeof(first_violation), "%s: %s", rule, text);

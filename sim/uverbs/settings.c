@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "settings.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,19 +16,34 @@ bool is_wire_setting(const char *name)
 	return false;
 }
 
-const char *apply_setting(const char *name, const char *value)
+/* "1:name" is a setting of that adapter alone. */
+static const char *apply_to_models(const char *name, const char *value)
 {
 	static char error[256];
+	unsigned int first = 0, end = STANDIN_ADAPTERS;
 	char assignment[256];
 
+	if (isdigit((unsigned char)name[0]) && name[1] == ':') {
+		first = name[0] - '0';
+		end = first + 1;
+		name += 2;
+	}
+	if (end > STANDIN_ADAPTERS)
+		return "there is no such adapter";
+	snprintf(assignment, sizeof(assignment), "%s=%s", name, value);
+	for (unsigned int i = first; i < end; i++)
+		if (!model_settings_parse(&machine.settings[i], assignment, error, sizeof(error)))
+			return error;
+	return NULL;
+}
+
+const char *apply_setting(const char *name, const char *value)
+{
 	if (is_wire_setting(name))
 		return wire_set(machine.wire, name, value);
 	if (is_kernel_setting(name))
 		return kernel_set(name, value);
-
-	snprintf(assignment, sizeof(assignment), "%s=%s", name, value);
-	return model_settings_parse(&machine.settings, assignment, error, sizeof(error)) ? NULL
-											 : error;
+	return apply_to_models(name, value);
 }
 
 static void apply_or_die(const char *name, const char *value)
@@ -69,9 +85,9 @@ const char *standin_get(const char *name)
 	if (is_kernel_setting(name)) {
 		value = kernel_get(name);
 	} else if (index >= 0 && model_setting(index)->choices) {
-		value = model_setting(index)->choices[machine.settings.values[index]];
+		value = model_setting(index)->choices[machine.settings[0].values[index]];
 	} else if (index >= 0) {
-		snprintf(number, sizeof(number), "%u", machine.settings.values[index]);
+		snprintf(number, sizeof(number), "%u", machine.settings[0].values[index]);
 		value = number;
 	}
 	machine_leave();

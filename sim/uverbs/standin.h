@@ -11,8 +11,9 @@
  *   MANASIM_KERNEL    7.3 (the default), 7.2, 6.17 or 6.12
  *   MANASIM_SETTINGS  "name=value" words, separated by spaces, as for standin_set()
  *   MANASIM_TOLERATE  the referee's rules that are expected to be broken, separated by commas
- * Violations are printed as they happen. A program that exits with any that it neither tolerated
- * nor took with standin_take_violations() ends with STANDIN_EXIT_VIOLATION.
+ *   MANASIM_REPORTS   a file to append violations to, whose reader then judges the program
+ * Without that file they are printed as they happen, and a program that exits with any that it
+ * neither tolerated nor took with standin_take_violations() ends with STANDIN_EXIT_VIOLATION.
  *
  * Memory is not pinned, so it must stay mapped while the device uses it. Any file that can be
  * mapped passes for a dma-buf. A forked child has a copy of the machine, not a share in it. Every
@@ -43,10 +44,11 @@
  * Sets "kernel", or any setting of the model or of the switch. After "kernel", a feature of
  * kernel.h can be added or taken away, as in a backport: "kernel-uc" is "yes" or "no". Those of the
  * switch (loss, partition and so on) act at once; the others restart the machine, so no device may
- * be open. Returns NULL, or a phrase that says what is wrong.
+ * be open. "1:name" sets only that adapter's model. Returns NULL, or a phrase that says what is
+ * wrong.
  */
 const char *standin_set(const char *name, const char *value);
-/* The value of a setting of the kernel or the model, valid until the next call; else NULL. */
+/* The value of a setting of the kernel or of adapter 0, valid until the next call; else NULL. */
 const char *standin_get(const char *name);
 /* Forgets every call of this interface and starts a new machine. No device may be open. */
 void standin_reset(void);

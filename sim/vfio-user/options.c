@@ -20,6 +20,7 @@ enum option_id {
 	OPTION_PCAP,
 	OPTION_SET,
 	OPTION_ALLOW,
+	OPTION_CHECK,
 	OPTION_LIST_SETTINGS,
 	OPTION_HELP,
 	FIRST_IMPAIRMENT,
@@ -34,6 +35,7 @@ static const struct wire_setting own_options[] = {
 	[OPTION_SET] = { "set", "[N:]NAME=VALUE",
 			 "change a setting of every adapter, or of adapter N" },
 	[OPTION_ALLOW] = { "allow", "RULE", "print breaches of this rule, but do not fail" },
+	[OPTION_CHECK] = { "check", NULL, "check the other options, and exit" },
 	[OPTION_LIST_SETTINGS] = { "list-settings", NULL, "describe the settings, and exit" },
 	[OPTION_HELP] = { "help", NULL, "print this, and exit" },
 };
@@ -92,6 +94,7 @@ struct parser {
 	struct options *options;
 	struct wire *wire;
 	unsigned int adapters_named; /* by --set */
+	bool only_checks;
 	char complaint[512];
 };
 
@@ -157,6 +160,9 @@ static const char *apply(struct parser *parser, unsigned int id, const char *val
 		return set_once(&options->control_path, value);
 	case OPTION_PCAP:
 		return set_once(&options->pcap_path, value);
+	case OPTION_CHECK:
+		parser->only_checks = true;
+		return NULL;
 	case OPTION_SET:
 		return apply_setting(parser, value);
 	default:
@@ -219,5 +225,7 @@ enum parse_result options_parse(struct options *options, struct wire *wire, int 
 			return PARSE_REFUSED;
 		}
 	}
-	return is_consistent(&parser) ? PARSE_RUN : PARSE_REFUSED;
+	if (!is_consistent(&parser))
+		return PARSE_REFUSED;
+	return parser.only_checks ? PARSE_ANSWERED : PARSE_RUN;
 }

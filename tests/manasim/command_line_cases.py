@@ -33,6 +33,11 @@ class Options(ManasimCase):
             told.append(driver.cq_ids)
         self.assertLess(told[1], told[0])
 
+    def test_a_check_of_good_options_ends_at_once_and_creates_nothing(self):
+        result = self.run_manasim("--check", "--adapter=a", "--pcap=x", "--set=max-cqs=77")
+        self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
+        self.assertEqual(list(self.directory.iterdir()), [])
+
     def test_bad_usage_is_explained_in_one_line_and_creates_nothing(self):
         for arguments, words in (
             ("", "at least one --adapter"),
@@ -44,6 +49,7 @@ class Options(ManasimCase):
             ("--adapter a --set nonsense=1", "nonsense"),
             ("--adapter a --set 1:rdma=no", "names adapter 1"),
             ("--adapter a --set 99999999999999999999:rdma=no", "an adapter's number"),
+            ("--check --adapter a --set nonsense=1", "nonsense"),
             ("--adapter a --ports 0", "expected 1 to 8"),
             ("--adapter a --ports 9", "expected 1 to 8"),
             ("--adapter a --pcap x --pcap y", "only once"),

@@ -232,9 +232,19 @@ static void ring_an_unmapped_page(void *context)
 	*page = 1;
 }
 
+static void store_beyond_the_end_of_a_file(void *unused)
+{
+	volatile uint64_t *page =
+		mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0);
+
+	signal(SIGBUS, exit_on_fault);
+	*page = 1;
+}
+
 static void a_fault_that_is_no_doorbell_reaches_the_handler_of_the_program(void **state)
 {
 	assert_int_equal(WEXITSTATUS(run_child(ring_an_unmapped_page, open_rnic(0))), SIGSEGV);
+	assert_int_equal(WEXITSTATUS(run_child(store_beyond_the_end_of_a_file, NULL)), SIGBUS);
 }
 
 static void the_progress_of_a_qp_is_known_before_any_poll(void **state)
