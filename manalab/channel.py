@@ -4,16 +4,25 @@
 import itertools
 import os
 import queue
+import signal
 import socket
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from .errors import Timeout
 from .guest import protocol
 
 Sink = Callable[[bytes], object]
+
+
+class Receiver(Protocol):
+    """Takes the agent's frames about one job, on the channel's own thread."""
+
+    def receive(self, kind: int, payload: bytes) -> None:
+        ...
 
 
 class Job:
@@ -79,18 +88,43 @@ class Channel:
     def __init__(self, connection: socket.socket, check: Callable[[], None]) -> None:
         self._connection = connection
         self._check = check
-        self._jobs: dict[int, Job] = {}
+        self._jobs: dict[int, Receiver] = {}
+        self._abandoned = False
+        # Takes the number and the bytes of a labctl's connection, on the channel's own thread.
+        self.on_call: Callable[[int, bytes], None] = lambda *_: None
         self._numbers = itertools.count(1)
         self._changed = threading.Condition()
         # Sent from a thread, so that a guest which has stopped reading blocks nobody.
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._listening_since: float | None = None
-        self.agent_answered = False
+        self._agent_answered = False
         for loop in (self._receive_all, self._send_all):
             threading.Thread(target=loop, daemon=True).start()
 
     def close(self) -> None:
         self._outgoing.put(b"")
+
+    def wait_for_agent(self) -> None:
+        self.wait(lambda: self._agent_answered, None, "")
+
+    def power_off(self) -> None:
+        self.send(protocol.POWER_OFF)
+
+    def abandon(self) -> None:
+        """The guest was killed, and so were its jobs, and any that is started from now on."""
+        self._abandoned = True
+        for number in list(self._jobs):
+            self._deliver(protocol.EXITED, number, b"%d" % -signal.SIGKILL)
+        with self._changed:
+            self._changed.notify_all()
+
+    def _deliver(self, kind: int, number: int, payload: bytes) -> None:
+        if kind == protocol.CALL:
+            self.on_call(number, payload)
+            return
+        job = self._jobs.pop(number, None) if kind == protocol.EXITED else self._jobs.get(number)
+        if job:
+            job.receive(kind, payload)
 
     def silence(self) -> float:
         """Seconds without a word from the agent. Time spent on a slow sink is not its fault."""
@@ -115,11 +149,10 @@ class Channel:
             if not data:
                 return
             self._listening_since = None
-            self.agent_answered = True
+            self._agent_answered = True
             buffer += data
-            for kind, number, payload in protocol.unpack(buffer):
-                if number in self._jobs:
-                    self._jobs[number].receive(kind, payload)
+            for frame in protocol.unpack(buffer):
+                self._deliver(*frame)
             with self._changed:
                 self._changed.notify_all()
 
@@ -143,9 +176,18 @@ class Channel:
         sinks: tuple[Sink, Sink],
         mode: bytes,
     ) -> Job:
-        number = next(self._numbers)
-        self._jobs[number] = Job(self, number, *sinks)
-        variables = [f"{name}={value}" for name, value in environment.items()]
-        fields: list[str | Path] = [directory, str(len(variables)), *variables, *argv]
-        self.send(protocol.START, number, b"\0".join([mode, *map(os.fsencode, fields)]))
-        return self._jobs[number]
+        number = self.new_number()
+        job = Job(self, number, *sinks)
+        variables = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
+        words = list(map(os.fsencode, argv))
+        self.request(number, job, protocol.pack_request(mode, bytes(directory), variables, words))
+        return job
+
+    def new_number(self) -> int:
+        return next(self._numbers)
+
+    def request(self, number: int, receiver: Receiver, request: bytes) -> None:
+        self._jobs[number] = receiver
+        self.send(protocol.START, number, request)
+        if self._abandoned:
+            self.abandon()

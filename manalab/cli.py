@@ -2,13 +2,17 @@
 """Parses the command line, runs a command, and turns a failure into one message and a status."""
 
 import argparse
+import errno
 import os
+import shlex
 import textwrap
+from pathlib import Path
 from typing import NoReturn
 
+from . import paths
 from .commands import bench, demo, libdir, lint, package, run, shell, test
 from .errors import Interrupted, LabError, UsageError, raise_on_signals
-from .steps import say
+from .steps import quote, say
 
 COMMANDS = (demo, test, run, shell, libdir, bench, package, lint)
 
@@ -20,6 +24,9 @@ The guest has two adapters on one switch, and no route out:
   mana_0  eth0  192.0.2.1/24  PCI 0000:00:03.0
   mana_1  eth1  192.0.2.2/24  PCI 0000:00:04.0  in the network namespace "peer"
 Both ports are ACTIVE at the start, and GID index 1 is the IPv4 address.
+
+With --nodes N there are N guests instead, each with mana_0 at 192.0.2.N. In any guest, labctl
+reaches the other nodes, and breaks and heals the network.
 """
 _EPILOG = """\
 exit status: the command's own, or
@@ -72,6 +79,18 @@ def _open_standard_descriptors() -> None:
     os.close(descriptor)
 
 
+def _explain(error: OSError) -> str:
+    message = f"{error.filename or 'the system'}: {error.strerror}"
+    refused = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+    if not refused or not Path(str(error.filename)).is_relative_to(paths.BUILD):
+        return message
+    checkout = shlex.quote(str(paths.CHECKOUT))
+    return (
+        f"{message}. The lab builds inside its checkout, which you cannot write to. Have its "
+        f"owner give you {paths.BUILD}, or run the lab from a copy of your own:"
+    ) + quote([f"cp -r {checkout} ~/libmana && rm -rf ~/libmana/build"])
+
+
 def main(argv: list[str]) -> int:
     _open_standard_descriptors()
     raise_on_signals()
@@ -83,5 +102,5 @@ def main(argv: list[str]) -> int:
         say(str(error))
         return error.status
     except OSError as error:
-        say(f"{error.filename or 'the system'}: {error.strerror}")
+        say(_explain(error))
         return LabError.status

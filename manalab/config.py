@@ -6,10 +6,17 @@ from pathlib import Path
 
 from . import contents
 
+MAX_NODES = 8
+
 
 @dataclass(frozen=True)
 class Config:
     kernel: str = contents.KERNELS[0]
+    # That many guests with an adapter each. None is the default guest, which has two.
+    nodes: int | None = None
+    ports: int = 1  # of each adapter
+    # Kernel modules to load, besides the adapters' drivers.
+    modules: tuple[str, ...] = ()
     # Options of manasim, such as "--set=NAME=VALUE" and "--loss=5".
     model_options: tuple[str, ...] = ()
     pcap: Path | None = None
@@ -24,7 +31,13 @@ class Config:
 
     @property
     def tree_entries(self) -> list[str]:
-        return [*self.packages, f"kernel:{self.kernel}"]
+        lacking = (name for name in self.modules if name not in contents.MODULES)
+        modules = (f"module:{self.kernel}/{name}" for name in lacking)
+        return [*self.packages, f"kernel:{self.kernel}", *modules]
+
+    @property
+    def adapters(self) -> int:
+        return self.nodes or 2
 
     @property
     def has_rnic(self) -> bool:

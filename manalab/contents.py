@@ -2,7 +2,7 @@
 """What the Debian tree holds. It grows by entries, and the lab adds only those that it lacks.
 
 An entry is a package to install, "unpack:PACKAGE" for a package's files without its dependencies,
-or "kernel:SERIES".
+"kernel:SERIES", or "module:SERIES/NAME" for a module that MODULES lacks.
 """
 
 SUITE = "trixie"

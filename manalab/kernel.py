@@ -72,13 +72,17 @@ def _elf_of(vmlinuz: Path) -> bytes:
     return subprocess.run([tool, "-dc"], input=payload, stdout=subprocess.PIPE, check=True).stdout
 
 
-def _copy_modules(source: Path, target: Path) -> None:
+def _module_name(file: str) -> str:
+    return Path(file).name.partition(".")[0].replace("-", "_")
+
+
+def _copy_modules(source: Path, target: Path, added: list[str]) -> None:
     """Copies the wanted modules and their dependencies, decompressed for the same reason."""
-    available = {
-        path.name.removesuffix(".ko.xz").replace("-", "_"): path
-        for path in source.rglob("*.ko.xz")
-    }
-    pending = list(contents.MODULES)
+    available = {_module_name(path.name): path for path in source.rglob("*.ko.xz")}
+    built_in = map(_module_name, (source / "modules.builtin").read_text().split())
+    if unknown := sorted(set(added).difference(available, built_in)):
+        raise UsageError(f"Debian's Linux {source.name} has no module {', '.join(unknown)}")
+    pending = [*contents.MODULES, *added]
     while pending:
         path = available.pop(pending.pop().replace("-", "_"), None)
         if not path:
@@ -89,12 +93,18 @@ def _copy_modules(source: Path, target: Path) -> None:
         copy.write_bytes(module)
         for names in re.findall(rb"\0depends=([\w,-]+)", module):
             pending += names.decode().split(",")
+        for names in re.findall(rb"\0softdep=([^\0]+)", module):
+            pending += names.decode().split()
 
 
-def install(unpacked: Path, tree: Path, series: str, release: str) -> None:
+def install(unpacked: Path, tree: Path, series: str, release: str, modules: list[str]) -> None:
+    """Replaces any kernel of the series. Its files are removed first, as older trees share them."""
+    for old in tree.glob(f"usr/lib/modules/{series}.*"):
+        shutil.rmtree(old)
+    image(tree, series).unlink(missing_ok=True)
     source = unpacked / "usr/lib/modules" / release
     target = tree / "usr/lib/modules" / release
-    _copy_modules(source, target)
+    _copy_modules(source, target, modules)
     for index in source.glob("modules.*"):
         shutil.copy(index, target)
     places = (source / "vmlinuz", unpacked / "boot" / f"vmlinuz-{release}")

@@ -1,23 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A running guest: the model, QEMU and the agent, started together and watched together."""
+"""One running guest: its QEMU, and the agent in it."""
 
 import contextlib
 import os
 import socket
 import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from . import model, paths, qemu, tree
+from . import qemu
 from .channel import Channel, Job, Sink
 from .config import Config
-from .errors import LabError, Timeout, UsageError
+from .errors import LabError, UsageError
 from .guest import protocol
 from .stack import SYSTEM_PATH, Stack, guest_environment
 from .steps import quote, read_lines
 
-IN_PEER = ("ip", "netns", "exec", "peer")
 SCRIPTS = "/run/lab/checkout/manalab/guest"
 _SETUP = ("/bin/busybox", "sh", f"{SCRIPTS}/setup.sh")
 _ENVIRONMENT = {
@@ -51,46 +49,61 @@ def place_in_guest(directory: Path, root: Path) -> Path:
 
 
 class Machine:
+    """`check` is the whole cluster's, so that a wait on one guest notices the failure of any."""
+
     def __init__(
         self,
         config: Config,
-        root: Path,
+        node: int | None,
         directory: Path,
-        adapters: model.Model,
         emulator: "subprocess.Popen[bytes]",
         agent: socket.socket,
+        check: Callable[[], None],
     ) -> None:
-        self.config = config
-        self.root = root
-        self.directory = directory
-        self.model = adapters
+        self.name = f"node {node}" if node else "the guest"
+        self.killed = False
+        self.on_kill: Callable[[], None] = lambda: None
+        self._config = config
+        self._directory = directory
         self._emulator = emulator
         self._patience = patience()
-        self.channel = Channel(agent, self.check)
+        self.channel = Channel(agent, check)
 
     def console(self) -> list[str]:
-        return read_lines(self.directory / qemu.CONSOLE_LOG)
+        return read_lines(self._directory / qemu.CONSOLE_LOG)
 
-    def _last_words(self) -> str:
+    def failure(self, what: str) -> LabError:
+        """An error that quotes the guest's last words."""
         console = self.console()
         causes = ("Kernel panic", "BUG:", "Oops", "Traceback")
         first = next((n for n, line in enumerate(console) if any(c in line for c in causes)), -15)
-        errors = read_lines(self.directory / qemu.QEMU_LOG)
+        errors = read_lines(self._directory / qemu.QEMU_LOG)
         errors = [line for line in errors if "error recovery" not in line]
-        return quote(console[first:][:15] + errors[-5:])
+        return LabError(f"{self.name} {what}" + quote(console[first:][:15] + errors[-5:]))
+
+    def stops_within(self, seconds: float) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._emulator.wait(seconds)
+        return self._emulator.returncode is not None
 
     def check(self) -> None:
-        self.model.check()
-        if self.model.stopped():
-            # Either of the two may be seen to end first.
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._emulator.wait(3)
-        if self._emulator.poll() is not None:
-            raise LabError("the guest stopped unexpectedly" + self._last_words())
-        if self.model.stopped():
-            raise LabError("the model stopped while the guest was running")
-        if self.channel.silence() > self._patience:
-            raise LabError(f"the guest hung: no answer for {self._patience} s" + self._last_words())
+        # In this order, as another thread may be killing it.
+        if self._emulator.poll() is not None and not self.killed:
+            raise self.failure("stopped unexpectedly")
+        if self.channel.silence() > self._patience and not self.killed:
+            raise self.failure(f"hung: no answer for {self._patience} s")
+
+    def check_shutdown(self) -> None:
+        if self._emulator.returncode or not any("Power down" in line for line in self.console()):
+            raise self.failure("crashed as it shut down")
+
+    def kill(self) -> None:
+        """Cuts the power. Its jobs end as if by SIGKILL."""
+        self.killed = True
+        self._emulator.kill()
+        self._emulator.wait()
+        self.channel.abandon()
+        self.on_kill()
 
     def start(
         self,
@@ -106,70 +119,26 @@ class Machine:
         variables = {**_ENVIRONMENT, **selection, **(environment or {})}
         return self.channel.start(argv, directory, variables, sinks, mode)
 
-    def setup(self, *calls: Sequence[str | Path]) -> None:
-        """Runs functions of guest/setup.sh, side by side."""
-        output = bytearray()
-        sinks = (output.extend, output.extend)
-        rnic = {"RNIC": "yes" if self.config.has_rnic else "no"}
-        jobs = [self.start([*_SETUP, *call], sinks, environment=rnic) for call in calls]
-        try:
-            failed = any([job.wait(self._patience) for job in jobs])
-        except Timeout:
-            raise LabError("the guest hung in its set-up" + self._last_words()) from None
-        if failed:
-            words = output.decode(errors="replace").splitlines()
-            reports = self.model.command("reports")["reports"]
-            raise LabError("the guest's set-up failed:" + quote(words + reports[:10]))
-
-    def power_off(self) -> None:
-        """Shuts down in order, and raises if the referee saw a violation or a leak."""
-        self.check()
-        self.channel.send(protocol.POWER_OFF)
-        for _ in range(int(self._patience)):
-            self.model.check()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._emulator.wait(1)
-                break
-        else:
-            raise LabError("the guest hung as it shut down" + self._last_words())
-        self.model.finish()
-        if self._emulator.returncode or not any("Power down" in line for line in self.console()):
-            raise LabError("the guest crashed as it shut down" + self._last_words())
-
-
-def _mounts(exports: list[qemu.Export], root: Path) -> list[str | Path]:
-    """Outer directories come first, and none that is read-only covers one that is writable."""
-    places = {export: place_in_guest(export.directory, root) for export in exports}
-    writable = [place for export, place in places.items() if export.writable]
-    mounts: list[str | Path] = []
-    for export, place in sorted(places.items(), key=lambda item: item[1]):
-        if export.writable or not any(place.is_relative_to(outer) for outer in writable):
-            mounts += [export.tag, place]
-    return mounts
+    def start_setup(self, call: Sequence[str | Path], output: Sink) -> Job:
+        """Starts a function of guest/setup.sh."""
+        rnic = {"RNIC": "yes" if self._config.has_rnic else "no"}
+        return self.start([*_SETUP, *call], (output, output), environment=rnic)
 
 
 @contextlib.contextmanager
-def boot(config: Config) -> Iterator[Machine]:
-    """Yields a guest whose ports are ACTIVE. Leaving ends it at once, with no verdict."""
-    patience()
-    if config.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        raise LabError("--kvm needs access to /dev/kvm")
-    with contextlib.ExitStack() as running:
-        directory = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
-        # The model comes first, as it may refuse an option, and the tree may take minutes.
-        adapters = running.enter_context(model.start(config, directory))
-        root = tree.ensure(config.tree_entries)
-        shared = [qemu.Export(qemu.CHECKOUT_TAG, paths.CHECKOUT)]
-        shared += [qemu.Export(f"share{n}", path, True) for n, path in enumerate(config.shares)]
-        exports = [qemu.Export(qemu.ROOT_TAG, root), *shared]
-
-        ours, theirs = socket.socketpair()
-        running.enter_context(ours)
-        with theirs:
-            emulator = running.enter_context(qemu.start(config, root, exports, directory, theirs))
-        machine = Machine(config, root, directory, adapters, emulator, ours)
-        running.callback(machine.channel.close)
-        machine.channel.wait(lambda: machine.channel.agent_answered, None, "")
-        providers = [] if config.pristine else [["select_by_library_path"]]
-        machine.setup(["adapters"], ["share", *_mounts(shared, root)], *providers)
-        yield machine
+def start(
+    config: Config,
+    node: int | None,
+    root: Path,
+    exports: list[qemu.Export],
+    directory: Path,
+    check: Callable[[], None],
+) -> Iterator[Machine]:
+    """Yields a guest that has begun to boot. Leaving ends it at once."""
+    directory.mkdir()
+    ours, theirs = socket.socketpair()
+    with ours, theirs, qemu.start(config, node, root, exports, directory, theirs) as emulator:
+        theirs.close()
+        machine = Machine(config, node, directory, emulator, ours, check)
+        with contextlib.closing(machine.channel):
+            yield machine

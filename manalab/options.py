@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import cmake, contents, kernel
-from .config import Config
-from .errors import LabError
+from .config import MAX_NODES, Config
+from .errors import LabError, UsageError
 from .stack import PROVIDERS, Stack
 
 # Passed to manasim, which checks their values.
@@ -20,7 +20,8 @@ _BAD_NETWORK = {
     "reorder": ("PERCENT", "deliver this share out of order"),
     "corrupt": ("PERCENT", "damage this share"),
     "delay": ("MICROSECONDS", "hold every frame back"),
-    "partition": ("PORTS", "cut these ports (0: mana_0, 1: mana_1, 2: rxe_0) off from the rest"),
+    "partition": ("PORTS", "cut these ports off from the rest (0: mana_0, 1: mana_1, 2: rxe_0; "
+                  "node N is port N-1)"),
     "seed": ("N", "seed the choice of frames"),
 }
 
@@ -49,6 +50,12 @@ def _package(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not the name of a Debian package")
     return text
+
+
+def _module(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not the name of a kernel module")
+    return text.replace("-", "_")
 
 
 def _series(text: str) -> str:
@@ -112,8 +119,10 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
         help="set a variable for the command, which gets none of the host's")
     add("--package", type=_package, action="append", default=[], metavar="NAME",
         help="add a Debian package to the cached tree")
+    add("--module", type=_module, action="append", default=[], metavar="NAME",
+        help="add a kernel module to the cached tree, and load it")
     add("--memory", type=_between(512, 65536), default=Config.memory_mib, metavar="MIB",
-        help="the guest's memory (default %(default)s)")
+        help="each guest's memory (default %(default)s)")
     add("--kvm", action="store_true", help="use KVM, and not QEMU's emulated CPU")
 
     add = parser.add_argument_group("the model and its network").add_argument
@@ -122,8 +131,24 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
         help="change a setting of the model; see manasim --list-settings")
     add("--allow", action="append", default=[], metavar="RULE",
         help="do not fail for breaches of this rule of the referee")
+    add_bad_network(add)
+
+
+def add_nodes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--nodes", type=_between(1, MAX_NODES), metavar="N",
+                        help="start N guests with one adapter each, mana_0 at 192.0.2.N, and run "
+                        "on the first (run and shell only)")  # fmt: skip
+
+
+def add_bad_network(add: Callable[..., object]) -> None:
     for name, (metavar, meaning) in _BAD_NETWORK.items():
         add(f"--{name}", metavar=metavar, help=meaning)
+
+
+def bad_network(arguments: argparse.Namespace) -> dict[str, str]:
+    """The values that were given, by name."""
+    values = {name: getattr(arguments, name) for name in _BAD_NETWORK}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def stack(arguments: argparse.Namespace) -> Stack:
@@ -138,13 +163,16 @@ def working_directory() -> Path:
 
 
 def config(arguments: argparse.Namespace, packages: tuple[str, ...] = contents.FULL) -> Config:
-    network = {name: getattr(arguments, name) for name in _BAD_NETWORK}
+    if arguments.nodes and arguments.rxe:
+        raise UsageError("--rxe is for the default guest, and cannot be used with --nodes")
     return Config(
         kernel=arguments.kernel,
+        nodes=arguments.nodes,
+        modules=tuple(arguments.module),
         model_options=(
             *(f"--set={setting}" for setting in arguments.set),
             *(f"--allow={rule}" for rule in arguments.allow),
-            *(f"--{name}={value}" for name, value in network.items() if value is not None),
+            *(f"--{name}={value}" for name, value in bad_network(arguments).items()),
         ),
         pcap=arguments.pcap and arguments.pcap.absolute(),
         packages=(*packages, *arguments.package),

@@ -21,6 +21,11 @@ def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
         os.killpg(child.pid, number)
 
 
+def tied(command: Command) -> Command:
+    """The command, such that the kernel kills it when the thread that started it ends."""
+    return ["setpriv", "--pdeathsig", "KILL", "--", *command]
+
+
 @contextlib.contextmanager
 def spawn(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Runs a command in a process group of its own, and ends the whole group on leaving.
@@ -30,8 +35,7 @@ def spawn(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]
     """
     options.setdefault("stdin", subprocess.DEVNULL)
     try:
-        tied = ["setpriv", "--pdeathsig", "KILL", "--", *command]
-        child = subprocess.Popen(tied, process_group=0, **options)
+        child = subprocess.Popen(tied(command), process_group=0, **options)
     except FileNotFoundError:
         raise LabError("setpriv is missing: install util-linux") from None
     with child:

@@ -41,8 +41,19 @@ class Export:
     writable: bool = False
 
 
-def _virtiofsd(root: Path, export: Export, listener: socket.socket) -> list[str | Path]:
-    options = ["--cache=always" if export.tag == ROOT_TAG else "--cache=auto"]
+def _caching(config: Config, export: Export) -> list[str]:
+    if export.tag == ROOT_TAG:
+        return ["--cache=always"]
+    # Or else a node would see another's write only a second later.
+    if export.writable and config.nodes:
+        return ["--cache=never", "--allow-mmap"]
+    return ["--cache=auto"]
+
+
+def _virtiofsd(
+    config: Config, root: Path, export: Export, listener: socket.socket
+) -> list[str | Path]:
+    options = _caching(config, export)
     if not export.writable:
         options.append("--readonly")
     if os.geteuid():
@@ -56,8 +67,11 @@ def _virtiofsd(root: Path, export: Export, listener: socket.socket) -> list[str 
     ]  # fmt: skip
 
 
-def _devices(exports: list[Export], agent: socket.socket) -> Iterator[tuple[str, str]]:
-    for address, name in zip(PCI_ADDRESSES, model.ADAPTER_SOCKETS):
+def _devices(
+    node: int | None, exports: list[Export], agent: socket.socket
+) -> Iterator[tuple[str, str]]:
+    for address, number in zip(PCI_ADDRESSES, [node - 1] if node else [0, 1]):
+        name = f"../{model.adapter_socket(number)}"
         # A read waits behind the doorbells before it, which takes long on a busy host.
         adapter = {"driver": "vfio-user-pci", "addr": address[-4:], "x-msg-timeout": 60000}
         yield "-device", json.dumps({**adapter, "socket": {"type": "unix", "path": name}})
@@ -65,15 +79,17 @@ def _devices(exports: list[Export], agent: socket.socket) -> Iterator[tuple[str,
     slots = (f"addr={slot:x}" for slot in itertools.count(5))
     yield "-device", f"virtio-serial-pci,max_ports=2,{next(slots)}"
     yield "-device", "virtserialport,chardev=agent"
-    yield "-netdev", f"stream,id=nic,server=off,addr.type=unix,addr.path={model.GUEST_NIC_SOCKET}"
-    yield "-device", f"virtio-net-pci,netdev=nic,romfile=,{next(slots)}"
+    if not node:
+        nic = f"addr.type=unix,addr.path=../{model.GUEST_NIC_SOCKET}"
+        yield "-netdev", f"stream,id=nic,server=off,{nic}"
+        yield "-device", f"virtio-net-pci,netdev=nic,romfile=,{next(slots)}"
     for export in exports:
         yield "-chardev", f"socket,id={export.tag},path={export.tag}.sock"
         yield "-device", f"vhost-user-fs-pci,chardev={export.tag},tag={export.tag},{next(slots)}"
 
 
 def _qemu(
-    config: Config, root: Path, exports: list[Export], agent: socket.socket
+    config: Config, node: int | None, root: Path, exports: list[Export], agent: socket.socket
 ) -> list[str | Path]:
     return [
         *tree.program(root, "usr/bin/qemu-system-x86_64"),
@@ -85,15 +101,20 @@ def _qemu(
         "-acpitable", f"sig=SSDT,data={_SLOTS_TABLE}",
         "-serial", f"file:{CONSOLE_LOG}",
         "-kernel", kernel.image(root, config.kernel), "-append", _KERNEL_OPTIONS,
-        *(word for option in _devices(exports, agent) for word in option),
+        *(word for option in _devices(node, exports, agent) for word in option),
     ]  # fmt: skip
 
 
 @contextlib.contextmanager
 def start(
-    config: Config, root: Path, exports: list[Export], directory: Path, agent: socket.socket
+    config: Config,
+    node: int | None,
+    root: Path,
+    exports: list[Export],
+    directory: Path,
+    agent: socket.socket,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """The model must already listen in the directory."""
+    """`node` is None for the default guest. The model must listen in the directory's parent."""
     (directory / CONSOLE_LOG).touch()
     (directory / _SLOTS_TABLE).write_bytes(acpi.slots(_ADAPTER_SLOTS))
     with contextlib.ExitStack() as running:
@@ -106,5 +127,5 @@ def start(
 
         for export in exports:
             with sockets.listen(directory / f"{export.tag}.sock") as listener:
-                launch(_virtiofsd(root, export, listener), listener)
-        yield launch(_qemu(config, root, exports, agent), agent)
+                launch(_virtiofsd(config, root, export, listener), listener)
+        yield launch(_qemu(config, node, root, exports, agent), agent)

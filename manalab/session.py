@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Runs one command in a new guest, connected to the lab's own input and output."""
+"""Runs one command on the first of some new guests, connected to the lab's input and output."""
 
 import argparse
 import contextlib
@@ -13,7 +13,7 @@ import tty
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import cmake, contents, machine, options, tree
+from . import cluster, cmake, contents, machine, model, options, referee, relay, tree
 from .channel import Job, Sink
 from .errors import LabError
 from .guest import protocol
@@ -73,20 +73,24 @@ def run(
     config, stack = options.config(arguments, packages), options.stack(arguments)
     environment = {"TERM": os.environ.get("TERM", "dumb")} if terminal else {}
     environment.update(arguments.env)
-    if config.kernel not in contents.KERNELS:
-        tree.ensure(config.tree_entries)  # Debian may lack it, so ask before building anything.
+    if config.model_options:
+        model.check_options(config)
+    if config.kernel not in contents.KERNELS or config.modules:
+        tree.ensure(config.tree_entries)  # Debian may lack it, so ask before building the rest.
     guest_environment(stack)
     cmake.release(stack.rdma_core).build("mana-selftest")
-    with machine.boot(config) as guest:
+    with cluster.boot(config) as guests:
+        relay.serve(guests)
+        guests.meanwhile = referee.Commentary(guests.model.log, bool(config.nodes)).catch_up
         if arguments.rxe:
-            guest.setup(["add_rxe"])
+            guests.setup((1, ["add_rxe"]))
         mode = protocol.TERMINAL if terminal else protocol.PIPES
         sinks = (_writer(1), _writer(2))
-        directory = machine.place_in_guest(options.working_directory(), guest.root)
-        job = guest.start(argv, sinks, stack, directory, environment, mode)
+        directory = machine.place_in_guest(options.working_directory(), guests.root)
+        job = guests.machine(1).start(argv, sinks, stack, directory, environment, mode)
         with _raw_terminal(job) if terminal else contextlib.nullcontext():
             if forward_input:
                 threading.Thread(target=_forward_input, args=[job], daemon=True).start()
             status = job.wait(arguments.timeout)
-        guest.power_off()
+        guests.power_off()
     return status if status >= 0 else 128 - status

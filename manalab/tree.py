@@ -108,30 +108,43 @@ def _kernel_packages(draft: Path, series: str) -> tuple[str, list[str]]:
     return release, kernel.packages(release, names)
 
 
-def _add_kernel(draft: Path, series: str, release: str, packages: list[str]) -> None:
+def _of_kind(kind: str, entries: set[str]) -> list[str]:
+    return sorted(entry.split(":")[-1] for entry in entries if entry.rpartition(":")[0] == kind)
+
+
+def _modules(entries: set[str]) -> dict[str, list[str]]:
+    """The added modules of each series that has any."""
+    modules: dict[str, list[str]] = {}
+    for entry in _of_kind("module", entries):
+        series, _, name = entry.partition("/")
+        modules.setdefault(series, []).append(name)
+    return modules
+
+
+def _add_kernel(
+    draft: Path, series: str, release: str, packages: list[str], modules: list[str]
+) -> None:
     step = Step(f"fetching Linux {series}")
     _unpack(step, draft, packages, "/tmp/kernel")
-    kernel.install(draft / "tmp/kernel", draft, series, release)
+    kernel.install(draft / "tmp/kernel", draft, series, release, modules)
     shutil.rmtree(draft / "tmp/kernel")
     step.run(chroot.inside(draft, ["depmod", release]))
 
 
-def _extend(draft: Path, entries: set[str]) -> None:
-    def of_kind(kind: str) -> list[str]:
-        return sorted(entry.split(":")[-1] for entry in entries if entry.rpartition(":")[0] == kind)
-
+def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
     Step("reading Debian's package lists").run(
         chroot.inside(draft, [*_APT, "--error-on=any", "update"])
     )
-    # First, so that a series which Debian lacks is refused before anything is installed.
-    kernels = {series: _kernel_packages(draft, series) for series in of_kind("kernel")}
-    if installed := of_kind(""):
+    # First, so that a series or a module which Debian lacks is refused before anything is
+    # installed. A module brings its whole kernel again, as Debian may have a newer one by now.
+    for series in sorted({*_of_kind("kernel", entries), *_modules(entries)}):
+        modules = _modules(entries | present).get(series, [])
+        _add_kernel(draft, series, *_kernel_packages(draft, series), modules)
+    if installed := _of_kind("", entries):
         step = Step(f"installing {len(installed)} packages for the guest")
         step.run(chroot.inside(draft, [*_APT, "install", *installed]))
-    if unpacked := of_kind("unpack"):
+    if unpacked := _of_kind("unpack", entries):
         _unpack(Step("unpacking " + " ".join(unpacked)), draft, unpacked, "/")
-    for series, (release, packages) in kernels.items():
-        _add_kernel(draft, series, release, packages)
 
 
 def _publish(draft: Path, entries: set[str]) -> None:
@@ -172,7 +185,7 @@ def _grow(wanted: set[str]) -> None:
     present = _entries(current())
     copy: Command = ["sh", "-ec", _COPY, "sh", current(), draft]
     Step("copying the tree", quiet=True).run(chroot.as_root(copy))
-    _extend(draft, wanted - present)
+    _extend(draft, wanted - present, present)
     _publish(draft, wanted | present)
     _remove_unused()
 

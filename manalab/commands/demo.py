@@ -11,7 +11,7 @@ from .. import contents, machine, options, session
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_guest(parser)
-    parser.set_defaults(timeout=600)
+    parser.set_defaults(timeout=600, nodes=None)
 
 
 def main(arguments: argparse.Namespace) -> int:

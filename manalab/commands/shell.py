@@ -11,6 +11,7 @@ from .. import options, session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_nodes(parser)
     options.add_guest(parser)
 
 

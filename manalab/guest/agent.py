@@ -9,6 +9,7 @@ import termios
 import time
 
 from . import protocol
+from .calls import Calls
 
 
 def _become(argv: list[bytes], directory: bytes, environment: dict[bytes, bytes]) -> None:
@@ -29,13 +30,12 @@ def _become(argv: list[bytes], directory: bytes, environment: dict[bytes, bytes]
 
 class Job:
     def __init__(self, number: int, request: bytes) -> None:
-        mode, directory, count, *rest = request.split(b"\0")
-        variables = int(count)
-        entries = (entry.partition(b"=") for entry in rest[:variables])
-        environment = {name: value for name, _, value in entries}
+        mode, directory, environment, argv = protocol.unpack_request(request)
         self.number = number
         self.input = b""
-        self.trace = f"/run/lab/trace/{number}" if mode == protocol.TRACED else ""
+        self.paced = mode == protocol.PACED
+        self.untaken_outputs: set[int] = set()
+        self.trace = f"{protocol.TRACES}/{number}" if mode == protocol.TRACED else ""
         if self.trace:
             os.makedirs(self.trace)
             environment[b"LD_DEBUG"] = b"files"
@@ -44,7 +44,7 @@ class Job:
         if mode == protocol.TERMINAL:
             self.pid, terminal = os.forkpty()
             if not self.pid:
-                _become(rest[variables:], directory, environment)
+                _become(argv, directory, environment)
             os.set_inheritable(terminal, False)
             self.stdin, self.outputs = os.dup(terminal), {protocol.STDOUT: terminal}
         else:
@@ -55,7 +55,7 @@ class Job:
                 os.setsid()
                 for target, descriptor in enumerate((stdin, stdout, stderr)):
                     os.dup2(descriptor, target)
-                _become(rest[variables:], directory, environment)
+                _become(argv, directory, environment)
             for descriptor in (stdin, stdout, stderr):
                 os.close(descriptor)
         for descriptor in (self.stdin, *self.outputs.values()):
@@ -96,6 +96,7 @@ class Agent:
         self.port = port
         self.jobs: dict[int, Job] = {}
         self.received = bytearray()
+        self.calls = Calls(lambda number, data: self.send(protocol.CALL, number, data))
         self.child_exited, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -109,6 +110,8 @@ class Agent:
     def handle(self, kind: int, number: int, payload: bytes) -> None:
         if kind == protocol.POWER_OFF:
             power_off()
+        if kind == protocol.CALL:
+            return self.calls.answer(number, payload)
         if kind == protocol.START:
             self.jobs[number] = Job(number, payload)
         job = self.jobs.get(number)
@@ -125,6 +128,8 @@ class Agent:
             fcntl.ioctl(job.stdin, termios.TIOCSWINSZ, payload)
         elif kind == protocol.DISCARD:
             job.close_output(payload[0])
+        elif kind == protocol.OUTPUT_TAKEN:
+            job.untaken_outputs.discard(payload[0])
 
     def feed(self, job: Job, stdin: int) -> None:
         try:
@@ -146,6 +151,8 @@ class Agent:
             data = b""
         if data:
             self.send(kind, job.number, data)
+            if job.paced:
+                job.untaken_outputs.add(kind)
         else:
             job.close_output(kind)
 
@@ -160,6 +167,8 @@ class Agent:
             if not pid:
                 return
             for job in [job for job in self.jobs.values() if job.pid == pid]:
+                job.paced = False
+                job.untaken_outputs.clear()
                 # A pipe gives all that it holds in one read, and a terminal 4 KiB of its 64.
                 for kind in list(job.outputs) * 16:
                     if kind in job.outputs:
@@ -173,11 +182,13 @@ class Agent:
             descriptor: (job, kind)
             for job in self.jobs.values()
             for kind, descriptor in job.outputs.items()
+            if kind not in job.untaken_outputs
         }
         inputs = {job.stdin: job for job in self.jobs.values() if job.stdin and job.input}
-        sources = [self.port, self.child_exited, *outputs]
-        readable, writable, _ = select.select(sources, inputs, [], 1)
-        for descriptor in writable:
+        sources = [self.port, self.child_exited, *outputs, *self.calls.sources()]
+        readable, writable, _ = select.select(sources, [*inputs, *self.calls.sinks()], [], 1)
+        self.calls.serve(readable, writable)
+        for descriptor in inputs.keys() & writable:
             self.feed(inputs[descriptor], descriptor)
         for descriptor in outputs.keys() & readable:
             self.relay(*outputs[descriptor], protocol.CHUNK)

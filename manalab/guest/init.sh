@@ -22,6 +22,7 @@ ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
 ln -s fd/1 dev/stdout
 ln -s fd/2 dev/stderr
+ln -s /run/lab/checkout/manalab/guest/labctl.sh usr/local/bin/labctl
 pivot_root . run/lab/old-root
 umount -l /run/lab/old-root
 cd /run/lab/checkout

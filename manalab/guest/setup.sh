@@ -73,17 +73,42 @@ name_further_ports() {
 	done
 }
 
-adapters() {
-	hostname lab
-	printf '127.0.0.1 localhost\n::1 localhost\n192.0.2.1 lab\n192.0.2.2 peer\n' >/etc/hosts
+# name_hosts OWN_NAME NAME..., where the Nth of those is 192.0.2.N
+name_hosts() {
+	hostname "$1"
+	shift
+	printf '127.0.0.1 localhost\n::1 localhost\n' >/etc/hosts
+	host=0
+	for name; do
+		host=$((host + 1))
+		echo "192.0.2.$host $name" >>/etc/hosts
+	done
 	: >/etc/resolv.conf
+}
+
+# load_drivers LAST_ADAPTER
+load_drivers() {
 	modprobe -a mana mana_ib ib_uverbs rdma_ucm
-	if [ ! -e /sys/class/net/eth1 ] ||
-		{ [ "$RNIC" = yes ] && [ ! -e /sys/class/infiniband/mana_1 ]; }; then
-		echo "the kernel's drivers did not take both adapters:" >&2
+	if [ ! -e "/sys/class/net/eth$1" ] ||
+		{ [ "$RNIC" = yes ] && [ ! -e "/sys/class/infiniband/mana_$1" ]; }; then
+		echo "the kernel's drivers did not take every adapter:" >&2
 		dmesg | grep '] mana' | tail -n 10 >&2
 		exit 1
 	fi
+}
+
+# node NUMBER COUNT
+node() {
+	# shellcheck disable=SC2046
+	name_hosts "node$1" $(seq "$2" | sed s/^/node/)
+	ln -s labctl /usr/local/bin/ssh
+	load_drivers 0
+	configure eth0 mana_0 "$1"
+}
+
+adapters() {
+	name_hosts lab lab peer
+	load_drivers 1
 	[ ! -e /sys/class/net/eth2 ] || name_further_ports
 	configure eth0 mana_0 1 &
 	$ip netns add peer
@@ -92,14 +117,24 @@ adapters() {
 	wait $!
 }
 
-# netdev ADAPTER up|down
+# await_link ADAPTER. A port cannot become ACTIVE while its netdev is down, as it is for DPDK.
+await_link() {
+	if [ "$1" = 1 ] && [ ! -e /sys/class/net/eth1 ]; then
+		exec $ip netns exec peer /bin/busybox sh "$0" await_link "$@"
+	fi
+	if [ "$RNIC" = yes ] && [ -n "$($ip link show "eth$1" up)" ]; then
+		wait_for "mana_$1's ACTIVE state" "4: ACTIVE" "/sys/class/infiniband/mana_$1/ports/1/state"
+	fi
+}
+
+# netdev ADAPTER up|down HOST
 netdev() {
 	if [ "$1" = 1 ] && [ ! -e /sys/class/net/eth1 ]; then
 		exec $ip netns exec peer /bin/busybox sh "$0" netdev "$@"
 	fi
 	$ip link set "eth$1" "$2"
 	if [ "$2" = up ]; then
-		wait_for_port "mana_$1" $(($1 + 1))
+		wait_for_port "mana_$1" "$3"
 	fi
 }
 

@@ -7,12 +7,15 @@ value than the default is long, unless @pytest.mark.quick_on_each("kernel", ...)
 
 @pytest.mark.guest(...) takes those three as well, and:
   settings=("NAME=VALUE", ...)  of the model; a parameter of that name works too
+  nodes=N                       a cluster, as by --nodes; guest.run(..., node=2) picks a node
+  modules=("NAME", ...)         kernel modules to load
   ports=N                       Ethernet ports per adapter
   packages=("NAME", ...)        more Debian packages
   pristine=True                 Debian's files as they are, and no library path
   allow=("RULE", ...)           rules of the referee that the test breaks on purpose
   spoils=True                   the guest is of no use to another test afterwards
-Each distinct value of kernel, settings, ports, packages and pristine costs a boot.
+Each distinct value of kernel, settings, nodes, modules, ports, packages and pristine costs a boot,
+and so does a test that kills a node.
 """
 
 import contextlib
@@ -24,7 +27,7 @@ from typing import Any
 
 import pytest
 
-from .. import cmake, contents, machine, model
+from .. import cluster, cmake, contents, referee, relay
 from ..config import Config
 from ..errors import LabError, raise_on_signals
 from ..stack import PROVIDERS, Stack
@@ -37,7 +40,9 @@ class Wishes:
     provider: str = Stack.provider
     rdma_core: str = Stack.rdma_core
     settings: tuple[str, ...] = ()
+    nodes: int | None = None
     ports: int = 1
+    modules: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     pristine: bool = False
     allow: tuple[str, ...] = ()
@@ -46,7 +51,10 @@ class Wishes:
     def config(self) -> Config:
         return Config(
             kernel=self.kernel,
-            model_options=(f"--ports={self.ports}", *(f"--set={each}" for each in self.settings)),
+            nodes=self.nodes,
+            ports=self.ports,
+            modules=self.modules,
+            model_options=tuple(f"--set={each}" for each in self.settings),
             packages=(*contents.FULL, *self.packages),
             pristine=self.pristine,
         )
@@ -81,37 +89,38 @@ def _wishes(item: pytest.Item) -> Wishes | None:
 
 
 class Boots:
-    """Keeps at most one guest running."""
+    """Keeps at most one guest, or one cluster, running."""
 
     def __init__(self, share: Path) -> None:
         self.share = share
         self._running = contextlib.ExitStack()
-        self._machine: machine.Machine | None = None
+        self._cluster: cluster.Cluster | None = None
         self._failures: dict[Config, LabError] = {}
 
-    def get(self, config: Config) -> machine.Machine:
+    def get(self, config: Config) -> cluster.Cluster:
         config = replace(config, shares=(self.share,))
-        if self._machine and self._machine.config != config:
+        if self._cluster and self._cluster.config != config:
             self.power_off()
         if config in self._failures:
             raise LabError(f"this guest failed to boot before: {self._failures[config]}")
-        if not self._machine:
+        if not self._cluster:
             try:
-                self._machine = self._running.enter_context(machine.boot(config))
+                self._cluster = self._running.enter_context(cluster.boot(config))
+                relay.serve(self._cluster)
             except LabError as error:
                 self._failures[config] = error
                 raise
-        return self._machine
+        return self._cluster
 
     def power_off(self) -> None:
         try:
-            if self._machine:
-                self._machine.power_off()
+            if self._cluster:
+                self._cluster.power_off()
         finally:
             self.discard()
 
     def discard(self) -> None:
-        self._machine = None
+        self._cluster = None
         self._running.close()
 
 
@@ -189,7 +198,7 @@ def guest(request: pytest.FixtureRequest, boots: Boots) -> Iterator[Guest]:
     item, wishes = request.node, _wishes(request.node)
     assert wishes
     running = boots.get(wishes.config())
-    console_lines = len(running.console())
+    consoles = {machine: len(machine.console()) for machine in running.machines}
     directory = Path(tempfile.mkdtemp(dir=boots.share))
     view = Guest(running, Stack(wishes.provider, wishes.rdma_core), directory)
     yield view
@@ -197,7 +206,9 @@ def guest(request: pytest.FixtureRequest, boots: Boots) -> Iterator[Guest]:
     if _NEXT not in item.stash:  # The session was interrupted.
         return
     if item.stash.get(_FAILED, False):
-        print(*view.commands[-20:], *running.console()[console_lines:], sep="\n")
+        print(*view.commands[-20:], sep="\n")
+        for machine, old_lines in consoles.items():
+            print(f"The console of {machine.name}:", *machine.console()[old_lines:], sep="\n")
     try:
         view.close()
         reports = view.take_reports()
@@ -205,8 +216,9 @@ def guest(request: pytest.FixtureRequest, boots: Boots) -> Iterator[Guest]:
         boots.discard()
         raise
     following = item.stash[_NEXT] and _wishes(item.stash[_NEXT])
-    if wishes.spoils or not following or following.config() != wishes.config():
+    spoiled = wishes.spoils or any(machine.killed for machine in running.machines)
+    if spoiled or not following or following.config() != wishes.config():
         boots.power_off()
     allowed = [f": violation: {rule}: " for rule in wishes.allow]
     if breaches := [report for report in reports if not any(a in report for a in allowed)]:
-        raise model.referee_error(breaches)
+        raise referee.verdict(breaches)

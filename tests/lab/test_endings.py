@@ -81,6 +81,7 @@ def test_a_violation_and_a_leak_fail_a_command_that_succeeded(lab):
     run = lab("run", "--env", f"PYTHONPATH={CHECKOUT}/tests/manasim", "--", *program).finish()
     assert run.status == 123, run.stderr
     heading, violation, leak = (line.strip() for line in run.message.splitlines()[:3])
+    assert f"lab: referee: {violation}\n" in run.stderr.decode()
     assert heading == "the model's referee reported:"
     assert violation.startswith("adapter 1: violation: ring-overfilled: ")
     assert leak.startswith("adapter 1: leak: PD ")

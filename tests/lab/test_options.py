@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A wrong option ends in one message, before any guest boots."""
 
+import ctypes
+import os
 import re
 
 import pytest
 
 from manalab import cli
+
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
 
 @pytest.mark.parametrize(
@@ -30,6 +34,14 @@ from manalab import cli
         ("run --package=kernel:5.4 -- true", "is not the name of a Debian package"),
         ("run --set colour=blue -- true", "colour"),
         ("run --loss 101 -- true", "loss"),
+        ("run --nodes 0 -- true", "'0' is not a number from 1 to 8"),
+        ("run --nodes 9 -- true", "'9' is not a number from 1 to 8"),
+        ("run --nodes 2 --rxe -- true", "cannot be used with --nodes"),
+        ("run --nodes 3 --set 3:max-cqs=9 -- true", "names adapter 3, but the last is 2"),
+        ("run --module=../x -- true", "'../x' is not the name of a kernel module"),
+        ("run --native --nodes 2 -- true", "--nodes needs a guest"),
+        ("run --native --kernel 6.18 -- true", "--native stands in for Linux 7.3, 7.2"),
+        ("run --native --set colour=blue -- true", "colour"),
         ("test nothing", "'nothing' is neither a pytest file nor one of"),
         ("lint /dev/null", "is no file or folder of the checkout"),
     ],
@@ -39,6 +51,26 @@ def test_a_wrong_option_is_named(lab, arguments, words):
     assert (run.status, run.stdout) == (2, b"")
     assert words in run.message
     run.assert_nothing_is_left()
+
+
+def test_a_wrong_setting_is_refused_before_the_libraries_or_the_tree_are_made(lab, tmp_path):
+    (tmp_path / "source/libibverbs").mkdir(parents=True)
+    (tmp_path / "source/libibverbs/driver.h").touch()
+    run = lab("run", "--rdma-core=source", "--kernel=9.9", "--set=colour=blue", "true").finish()
+    assert run.status == 2
+    assert "there is no setting 'colour'" in run.message
+
+
+def test_a_checkout_that_cannot_be_written_gets_advice(lab, fresh_checkout):
+    def give_up_overriding_permissions():
+        if os.geteuid() == 0:
+            assert ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0) == 0
+
+    fresh_checkout.chmod(0o555)
+    run = lab("run", "true", checkout=fresh_checkout, preexec_fn=give_up_overriding_permissions)
+    assert run.finish().status == 125
+    assert "which you cannot write to" in run.message
+    assert f"cp -r {fresh_checkout} " in run.message
 
 
 def test_a_wrong_variable_is_named(lab):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from lab_process import DEADLINE, Lab
 
-from manalab import contents, machine, tree
+from manalab import cluster, contents, machine, tree
 from manalab.config import Config
 from manalab.errors import LabError
 
@@ -115,7 +115,7 @@ def test_the_cpu_is_emulated_unless_kvm_is_asked_for(lab):
 def test_kvm_is_refused_where_it_cannot_be_used(monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)
     with pytest.raises(LabError, match="--kvm needs access to /dev/kvm"):
-        machine.boot(Config(kvm=True)).__enter__()
+        cluster.boot(Config(kvm=True)).__enter__()
 
 
 @pytest.mark.long
