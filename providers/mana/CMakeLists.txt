@@ -5,6 +5,7 @@ include_directories(.)
 
 # The minor version is above any of rdma-core's own, so that ldconfig prefers this file.
 rdma_shared_provider(mana libmana.map 1 1.100.0
+  ah.c
   async.c
   cq.c
   mana.c
@@ -14,6 +15,7 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   qp.c
   qp_state.c
   query.c
+  srq.c
   wq.c
   eth/cq.c
   eth/packet.c
@@ -54,6 +56,7 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   rdma/rings.c
   rdma/send.c
   rdma/sort.c
+  rdma/srq.c
   rdma/states.c
   rdma/status.c
   rdma/watch.c

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
+#include "ah.h"
 #include "async.h"
 #include "cq.h"
 #include "mana.h"
@@ -10,6 +12,7 @@
 #include "qp.h"
 #include "qp_state.h"
 #include "query.h"
+#include "srq.h"
 #include "wq.h"
 
 DECLARE_DRV_CMD(mana_context_cmd, IB_USER_VERBS_CMD_GET_CONTEXT, empty,
@@ -27,36 +30,56 @@ static const struct verbs_context_ops context_ops = {
 	.alloc_pd = mana_alloc_pd,
 	.alloc_td = mana_alloc_td,
 	.async_event = mana_async_event,
+	.create_ah = mana_create_ah,
 	.create_cq = mana_create_cq,
 	.create_cq_ex = mana_create_cq_ex,
 	.create_qp = mana_create_qp,
 	.create_qp_ex = mana_create_qp_ex,
 	.create_rwq_ind_table = mana_create_rwq_ind_table,
+	.create_srq = mana_create_srq,
 	.create_wq = mana_create_wq,
 	.dealloc_mw = mana_dealloc_mw,
 	.dealloc_pd = mana_dealloc_pd,
 	.dealloc_td = mana_dealloc_td,
 	.dereg_mr = mana_dereg_mr,
+	.destroy_ah = mana_destroy_ah,
 	.destroy_cq = mana_destroy_cq,
 	.destroy_qp = mana_destroy_qp,
 	.destroy_rwq_ind_table = mana_destroy_rwq_ind_table,
+	.destroy_srq = mana_destroy_srq,
 	.destroy_wq = mana_destroy_wq,
 	.free_context = free_context,
 	.free_dm = mana_free_dm,
 	.modify_qp = mana_modify_qp,
+	.modify_srq = mana_modify_srq,
 	.modify_wq = mana_modify_wq,
 	.poll_cq = mana_poll_cq,
 	.post_recv = mana_post_recv,
 	.post_send = mana_post_send,
+	.post_srq_recv = mana_post_srq_recv,
 	.query_device_ex = mana_query_device_ex,
 	.query_port = mana_query_port,
 	.query_qp = mana_query_qp,
+	.query_srq = mana_query_srq,
 	.reg_dm_mr = mana_reg_dm_mr,
 	.reg_dmabuf_mr = mana_reg_dmabuf_mr,
 	.reg_mr = mana_reg_mr,
 	.req_notify_cq = mana_req_notify_cq,
+	.rereg_mr = mana_rereg_mr,
 	.resize_cq = mana_resize_cq,
 };
+
+static bool environment_asks_for_srqs(struct ibv_context *context)
+{
+	const char *value = getenv("MANA_SRQ");
+
+	if (!value || !*value || !strcmp(value, "0"))
+		return false;
+	if (!strcmp(value, "1"))
+		return true;
+	mana_log(context, "MANA_SRQ is neither 0 nor 1, so SRQs stay off");
+	return false;
+}
 
 static int open_context(struct mana_context *context)
 {
@@ -71,6 +94,8 @@ static int open_context(struct mana_context *context)
 	if (err)
 		return err;
 	context->reports_pdn = resp.comp_mask & MANA_IB_UCNTX_ALLOC_PDN_SUPPORT;
+
+	context->offers_srqs = environment_asks_for_srqs(&context->verbs.context);
 
 	err = mana_read_limits(context);
 	if (err)

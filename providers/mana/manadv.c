@@ -13,24 +13,39 @@ static int check_context(struct ibv_context *context)
 	return mana_owns_context(context) ? 0 : EOPNOTSUPP;
 }
 
-int manadv_set_context_attr(struct ibv_context *ibv_context, enum manadv_set_ctx_attr_type type,
+static int set_allocators(struct mana_context *context, const struct manadv_ctx_allocators *attr)
+{
+	pthread_mutex_lock(&context->mutex);
+	context->allocators = *attr;
+	pthread_mutex_unlock(&context->mutex);
+	return 0;
+}
+
+static int offer_srqs(struct mana_context *context, const uint32_t *offered)
+{
+	if (*offered > 1)
+		return mana_refuse(&context->verbs.context, EINVAL, "the SRQ attribute is 0 or 1");
+	if (*offered && !context->has_rdma)
+		return mana_refuse(&context->verbs.context, EOPNOTSUPP,
+				   "the Ethernet device has no SRQs");
+	atomic_store(&context->offers_srqs, *offered);
+	return 0;
+}
+
+int manadv_set_context_attr(struct ibv_context *context, enum manadv_set_ctx_attr_type type,
 			    void *attr)
 {
-	int err = check_context(ibv_context);
-	struct mana_context *context;
+	int err = check_context(context);
 
 	if (err)
 		return mana_result(err);
-	if (type != MANADV_CTX_ATTR_BUF_ALLOCATORS)
-		return mana_refuse(ibv_context, EOPNOTSUPP, "unknown attribute %d", type);
+	if (type != MANADV_CTX_ATTR_BUF_ALLOCATORS && type != MANADV_CTX_ATTR_SRQ)
+		return mana_refuse(context, EOPNOTSUPP, "unknown attribute %d", type);
 	if (!attr)
-		return mana_refuse(ibv_context, EINVAL, "the allocators are missing");
-
-	context = to_mana_context(ibv_context);
-	pthread_mutex_lock(&context->mutex);
-	context->allocators = *(struct manadv_ctx_allocators *)attr;
-	pthread_mutex_unlock(&context->mutex);
-	return 0;
+		return mana_refuse(context, EINVAL, "the attribute's value is missing");
+	if (type == MANADV_CTX_ATTR_SRQ)
+		return offer_srqs(to_mana_context(context), attr);
+	return set_allocators(to_mana_context(context), attr);
 }
 
 struct ibv_pd *manadv_alloc_pd(struct ibv_context *context, uint32_t flags)

@@ -58,6 +58,7 @@ struct ibv_mr *mana_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint
 
 	if (!mr)
 		return mana_fail(ENOMEM);
+	mr->access = access;
 	return finish_registration(pd, mr,
 				   ibv_cmd_reg_mr(pd, address, length, iova,
 						  access_for_kernel(access), &mr->verbs, &cmd,
@@ -101,6 +102,49 @@ int mana_dereg_mr(struct verbs_mr *verbs_mr)
 	mana_keys_remove(mr);
 	mana_pd_release(pd);
 	free(mr);
+	return 0;
+}
+
+/*
+ * The kernel has no such command, but the verb lets the keys change. The new MR comes first, so
+ * that a failure leaves the old one as it was.
+ */
+int mana_rereg_mr(struct verbs_mr *verbs_mr, int flags, struct ibv_pd *pd, void *address,
+		  size_t length, int access)
+{
+	struct mana_mr *mr = container_of(verbs_mr, struct mana_mr, verbs);
+	const struct ibv_mr old = verbs_mr->ibv_mr;
+	bool moves = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+	struct mana_mr *successor;
+	struct ibv_mr *made;
+	int err;
+
+	if (!(flags & IBV_REREG_MR_CHANGE_PD))
+		pd = old.pd;
+	if (!pd || pd->context != old.context)
+		return mana_refuse(old.context, EINVAL, "an MR needs a PD of its context");
+	if (!moves) {
+		address = old.addr;
+		length = old.length;
+	}
+	made = mana_reg_mr(pd, address, length, moves ? (uintptr_t)address : mr->iova,
+			   flags & IBV_REREG_MR_CHANGE_ACCESS ? access : mr->access);
+	if (!made)
+		return errno;
+	/* libibverbs fills these in for the MRs that it asked for. */
+	made->pd = pd;
+	made->addr = address;
+	made->length = length;
+	successor = container_of(made, struct mana_mr, verbs.ibv_mr);
+
+	err = mana_destroy_result(old.context, ibv_cmd_dereg_mr(verbs_mr));
+	if (err) {
+		mana_dereg_mr(&successor->verbs);
+		return mana_result(err);
+	}
+	mana_keys_move(mr, successor);
+	free(successor);
+	mana_pd_release(old.pd);
 	return 0;
 }
 

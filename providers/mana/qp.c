@@ -24,9 +24,10 @@ static int check_features(struct ibv_context *context, const struct ibv_qp_init_
 	if (!operations)
 		return mana_refuse(context, EOPNOTSUPP, "this device has no QPs of type %d",
 				   attr->qp_type);
-	if (!check_comp_mask(mask, KNOWN_ATTRIBUTES) || attr->srq)
-		return mana_refuse(context, EOPNOTSUPP, "unsupported comp_mask %#x, or an SRQ",
-				   mask);
+	if (!check_comp_mask(mask, KNOWN_ATTRIBUTES))
+		return mana_refuse(context, EOPNOTSUPP, "unsupported comp_mask %#x", mask);
+	if (attr->srq && attr->qp_type == IBV_QPT_RAW_PACKET)
+		return mana_refuse(context, EOPNOTSUPP, "a raw QP cannot have an SRQ");
 	/* The kernel would ignore them. */
 	if ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attr->create_flags)
 		return mana_refuse(context, EOPNOTSUPP, "no creation flag is supported");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "query.h"
 #include "eth/formats.h"
+#include "rdma/srq.h"
 
 /* What later kernels report for the same adapter where Linux 6.12 reports 0 */
 #define DEFAULT_MESSAGE_BYTES (16U << 20)
@@ -16,7 +17,6 @@ static void hide_what_is_refused(struct ibv_device_attr *attr)
 {
 	attr->device_cap_flags &= ~REFUSED_CAPS;
 	attr->atomic_cap = IBV_ATOMIC_NONE;
-	attr->max_ah = 0; /* only kernel clients may create one */
 	attr->max_srq = attr->max_srq_wr = attr->max_srq_sge = 0;
 	attr->max_mcast_grp = attr->max_mcast_qp_attach = attr->max_total_mcast_qp_attach = 0;
 }
@@ -30,7 +30,13 @@ static void correct_device(const struct mana_context *context, struct ibv_device
 		attr->device_cap_flags |= IBV_DEVICE_SYS_IMAGE_GUID;
 	attr->max_sge = min_t(int, attr->max_sge, GDMA_MAX_RECV_SGES);
 	attr->max_sge_rd = min(attr->max_sge_rd, attr->max_sge);
+	if (context->has_rdma && atomic_load(&context->offers_srqs)) {
+		attr->max_srq = attr->max_qp;
+		attr->max_srq_wr = MANA_MAX_SRQ_REQUESTS;
+		attr->max_srq_sge = attr->max_sge;
+	}
 	if (!context->has_rdma) {
+		attr->max_ah = 0;
 		attr->device_cap_flags &= ~IBV_DEVICE_RC_RNR_NAK_GEN;
 		attr->device_cap_flags |= IBV_DEVICE_RAW_IP_CSUM;
 	}

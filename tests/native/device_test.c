@@ -60,7 +60,6 @@ static void what_needs_the_kernel_is_not_advertised(void **state)
 
 	assert_int_equal(attr.atomic_cap, IBV_ATOMIC_NONE);
 	assert_int_equal(attr.max_srq, 0);
-	assert_int_equal(attr.max_ah, 0);
 	assert_int_equal(attr.max_mcast_grp, 0);
 }
 

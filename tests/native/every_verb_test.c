@@ -8,7 +8,6 @@
 
 static void expect_unsupported_on_context(struct ibv_context *context, struct ibv_pd *pd)
 {
-	struct ibv_ah_attr route = { .is_global = 1, .port_num = 1 };
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 1, .max_sge = 1 } };
 	struct ibv_srq_init_attr_ex srq_ex = { .attr = srq.attr,
 					       .comp_mask = IBV_SRQ_INIT_ATTR_PD |
@@ -19,7 +18,6 @@ static void expect_unsupported_on_context(struct ibv_context *context, struct ib
 	struct ibv_cq_init_attr_ex timed = { .cqe = 1,
 					     .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
 
-	expect_refusal(ibv_create_ah(pd, &route), EOPNOTSUPP);
 	expect_refusal(ibv_create_srq(pd, &srq), EOPNOTSUPP);
 	expect_refusal(ibv_create_srq_ex(context, &srq_ex), EOPNOTSUPP);
 	expect_refusal(ibv_open_xrcd(context, &(struct ibv_xrcd_init_attr){ 0 }), EOPNOTSUPP);
@@ -59,9 +57,6 @@ static void what_needs_the_kernel_is_unsupported_and_leaves_a_connection_working
 	expect_unsupported_on_context(client->context, client->pd);
 	expect_unsupported_on_qp(client->qp);
 	assert_int_equal(ibv_modify_cq(client->send_cq, &moderation), EOPNOTSUPP);
-	assert_int_not_equal(
-		ibv_rereg_mr(client->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS), 0);
-	assert_int_equal(errno, EOPNOTSUPP);
 	expect_traffic(client);
 }
 

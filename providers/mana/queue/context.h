@@ -31,6 +31,7 @@ struct mana_context {
 	struct mana_limits limits;
 	bool has_rdma; /* if not, the device is for raw Ethernet alone */
 	bool reports_pdn;
+	atomic_bool offers_srqs;
 	atomic_bool device_gone;
 	atomic_bool closed;
 	atomic_uint users; /* the program until it closes the context, and each of its objects */

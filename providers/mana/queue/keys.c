@@ -32,6 +32,19 @@ void mana_keys_remove(struct mana_mr *mr)
 	pthread_mutex_unlock(&context->mutex);
 }
 
+void mana_keys_move(struct mana_mr *mr, const struct mana_mr *successor)
+{
+	struct mana_context *context = to_mana_context(mr->verbs.ibv_mr.context);
+
+	pthread_mutex_lock(&context->mutex);
+	mana_lock(&context->keys_lock);
+	mana_id_map_remove(&context->keys, mr->verbs.ibv_mr.lkey, mr);
+	*mr = *successor;
+	mana_id_map_put(&context->keys, mr->verbs.ibv_mr.lkey, mr);
+	mana_unlock(&context->keys_lock);
+	pthread_mutex_unlock(&context->mutex);
+}
+
 /* A parent domain has the handle of its PD. */
 static enum mana_key_kind judge(const struct mana_mr *mr, const struct ibv_pd *pd,
 				const struct ibv_sge *sge)

@@ -10,6 +10,7 @@ struct mana_mr {
 	uint32_t pd_handle;
 	uint64_t iova;
 	size_t bytes;
+	int access;
 	bool opaque; /* its SGEs hold no address of this process, as with a dma-buf */
 };
 
@@ -26,6 +27,8 @@ struct mana_key_memo {
 
 int mana_keys_add(struct mana_mr *mr);
 void mana_keys_remove(struct mana_mr *mr);
+/* Overwrites `mr` with `successor`, in the table too. Both must be there. */
+void mana_keys_move(struct mana_mr *mr, const struct mana_mr *successor);
 /* The worst kind among the SGEs that are not empty */
 enum mana_key_kind mana_keys_judge(struct ibv_pd *pd, const struct ibv_sge *sges, uint32_t count);
 /* It takes no lock if the memo has the key, or the context never had an opaque MR. */

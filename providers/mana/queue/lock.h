@@ -9,7 +9,8 @@
  *   2. a CQ's lock for a batch of the extended API; then its lock on the rings that it watches
  *   3. a queue's lock, which posters hold
  *   4. a CQ's lock, which pollers hold
- *   5. a CQ's event lock; the lock of the context's keys
+ *   5. an SRQ's lock
+ *   6. a CQ's event lock; the lock of the context's keys
  */
 #ifndef MANA_QUEUE_LOCK_H
 #define MANA_QUEUE_LOCK_H

@@ -3,12 +3,6 @@
 #include "queue/flush.h"
 #include "queue/sge.h"
 
-MANA_INLINE void ring_doorbell(const struct mana_rq *rq, uint32_t count, uint32_t position)
-{
-	gdma_doorbell_ring(rq->queue.doorbells, GDMA_DOORBELL_RQ,
-			   rq->queue.id + count * rq->count_unit, position);
-}
-
 /* Shows pollers and the adapter the receives before `head`. */
 MANA_INLINE void announce(struct mana_rq *rq, uint32_t head)
 {
@@ -19,7 +13,7 @@ MANA_INLINE void announce(struct mana_rq *rq, uint32_t head)
 		return;
 	store_release(&queue->posted, head);
 	if (likely(mana_queue_mode(queue) == MANA_QUEUE_LIVE))
-		ring_doorbell(rq, count, queue->ring.position);
+		mana_rq_ring(rq, count, queue->ring.position);
 	else
 		mana_queue_withhold(queue, count);
 }
@@ -30,7 +24,7 @@ MANA_INLINE void stage(struct mana_rq *rq, struct gdma_ring *ring, uint32_t head
 	*mana_recv_slot(&rq->queue, head) = (struct mana_recv_slot){
 		.wr_id = wr->wr_id,
 		.position = ring->position,
-		.capacity = min_t(uint64_t, mana_sges_bytes(wr->sg_list, sges), UINT32_MAX),
+		.capacity = mana_receive_capacity(wr->sg_list, sges),
 	};
 	mana_push_scatter_wqe(ring, 0, 0, wr->sg_list, sges);
 }
@@ -112,7 +106,7 @@ int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	stage(rq, &ring, head, wr, 1);
 	queue->ring.position = ring.position;
 	store_release(&queue->posted, head + 1);
-	ring_doorbell(rq, 1, ring.position);
+	mana_rq_ring(rq, 1, ring.position);
 	mana_queue_unlock(queue);
 	return 0;
 }
@@ -124,10 +118,10 @@ static void ring_withheld(struct mana_rq *rq)
 
 	while (rq->count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT) {
 		queue->withheld -= GDMA_DOORBELL_MAX_COUNT;
-		ring_doorbell(rq, GDMA_DOORBELL_MAX_COUNT,
-			      mana_recv_slot(queue, posted - queue->withheld)->position);
+		mana_rq_ring(rq, GDMA_DOORBELL_MAX_COUNT,
+			     mana_recv_slot(queue, posted - queue->withheld)->position);
 	}
-	ring_doorbell(rq, queue->withheld, queue->ring.position);
+	mana_rq_ring(rq, queue->withheld, queue->ring.position);
 	queue->withheld = 0;
 }
 

@@ -3,12 +3,25 @@
 #ifndef MANA_QUEUE_RECEIVE_H
 #define MANA_QUEUE_RECEIVE_H
 
+#include "queue/sge.h"
 #include "queue/slots.h"
 
 struct mana_rq {
 	struct mana_queue queue;
 	uint32_t count_unit; /* what a WQE adds to its doorbell: 0 where they are not counted */
 };
+
+MANA_INLINE uint32_t mana_receive_capacity(const struct ibv_sge *sges, uint32_t count)
+{
+	return min_t(uint64_t, mana_sges_bytes(sges, count), UINT32_MAX);
+}
+
+/* Tells the adapter of `count` more receives, which end at `position`. */
+MANA_INLINE void mana_rq_ring(const struct mana_rq *rq, uint32_t count, uint32_t position)
+{
+	gdma_doorbell_ring(rq->queue.doorbells, GDMA_DOORBELL_RQ,
+			   rq->queue.id + count * rq->count_unit, position);
+}
 
 int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 /* Makes a paused queue live, and rings for the receives that were posted meanwhile. */

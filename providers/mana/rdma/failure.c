@@ -6,6 +6,11 @@ bool mana_fail_queues(struct mana_rdma_qp *qp)
 {
 	if (atomic_exchange(&qp->base.qp.failed, true))
 		return false;
+	/* An SRQ deals under no lock of the queue's, which mana_queue_fail() would see. */
+	if (qp->rq.share.srq) {
+		atomic_store(&qp->rq.base.queue.mode, MANA_QUEUE_FLUSHING);
+		mana_share_await_dealer(&qp->rq.share);
+	}
 	atomic_store(&qp->sq.side.failed_at, load_acquire(&qp->sq.queue.posted));
 	atomic_store(&qp->rq.side.failed_at, load_acquire(&qp->rq.base.queue.posted));
 	mana_queue_fail(&qp->sq.queue);

@@ -57,6 +57,11 @@ static void begin_flush(struct mana_side *side)
 				: load_relaxed(&qp->rq.base.queue.retired) + qp->rq.sorted;
 	side->has_culprit = failure.status && is_before(succeeded, atomic_load(&side->failed_at));
 	side->flushing = true;
+	/* An SRQ's requests are not flushed, but go to its other QPs. */
+	if (!side->sends && qp->rq.share.srq) {
+		side->has_culprit &= failure.status != IBV_WC_WR_FLUSH_ERR;
+		mana_share_give_back(&qp->rq.share, qp->rq.sorted + side->has_culprit);
+	}
 }
 
 void mana_line_join_to_flush(struct mana_rdma_cq *cq, struct mana_side *side)
@@ -129,17 +134,20 @@ static void fail_oldest(struct mana_side *side, struct ibv_wc *wc)
 	if (side->has_culprit)
 		failure = atomic_load(&side->failure);
 	side->has_culprit = false;
-	if (side->sends)
+	if (side->sends) {
 		fail_oldest_send(&qp->sq, wc, failure.status, failure.vendor_error);
-	else
-		mana_rq_fail_oldest(&qp->rq.base, wc, failure.status, failure.vendor_error);
+		return;
+	}
+	mana_rq_fail_oldest(&qp->rq.base, wc, failure.status, failure.vendor_error);
+	if (qp->rq.share.srq)
+		mana_share_complete(&qp->rq.share, 1, 0);
 }
 
 static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 				  const struct ibv_wc *end)
 {
 	struct mana_queue *queue = &rq->base.queue;
-	uint32_t index = load_relaxed(&queue->retired);
+	uint32_t index = load_relaxed(&queue->retired), burst = rq->sorted;
 
 	for (; rq->sorted && wc != end; rq->sorted--, index++, wc++) {
 		const struct mana_recv_slot *slot = mana_recv_slot(queue, index);
@@ -148,6 +156,8 @@ static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 		mana_add_immediate(wc, rq->sorted_types[index & queue->slot_mask], slot->position);
 	}
 	store_release(&queue->retired, index);
+	if (rq->share.srq && burst)
+		mana_share_complete(&rq->share, burst - rq->sorted, burst);
 	return wc;
 }
 

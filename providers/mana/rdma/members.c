@@ -116,6 +116,7 @@ static int create_on_rings(struct mana_rdma_qp *qp, const struct ibv_qp_init_att
 	err = create(qp, &for_kernel);
 	qp->base.qp.verbs.qp.send_cq = attr->send_cq;
 	qp->base.qp.verbs.qp.recv_cq = attr->recv_cq;
+	qp->base.qp.verbs.qp.srq = attr->srq;
 	return err;
 }
 
@@ -206,6 +207,8 @@ void mana_withdraw_side(struct mana_side *side)
 	mana_queue_clear_alert(queue);
 	mana_line_leave(mana_side_cq(side), side);
 	mana_forget_to_tell(side);
+	if (!side->sends)
+		mana_share_give_back(&mana_side_qp(side)->rq.share, 0);
 	side->flushing = side->has_culprit = false;
 	atomic_store(&side->failure, (struct mana_failure){});
 }

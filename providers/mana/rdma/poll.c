@@ -53,6 +53,9 @@ static MANA_OUTLINE struct ibv_wc *take_other_cqe(struct mana_cq_ring *ring,
 	    mana_take_receive(&qp->rq.base.queue, ring, cqe, type, wc))
 		return wc + 1;
 	mana_sort_cqe(ring, cqe);
+	/* An SRQ sizes a QP's share by how many of its receives wait together, so they gather. */
+	if (qp && qp->rq.share.srq && !mana_has_acked(&qp->sq))
+		return wc;
 	return mana_line_serve(to_rdma_cq(ring->cq), wc, end);
 }
 
@@ -169,6 +172,11 @@ static int end_poll_with_chores(struct mana_rdma_cq *cq, const struct ibv_wc *fi
 	return wc == first ? mana_cq_poll_nothing(&cq->base) : wc - first;
 }
 
+MANA_INLINE bool has_more_to_give(const struct mana_rdma_cq *cq)
+{
+	return attention(cq, MANA_CQ_ALERTED) || load_relaxed(&cq->base.has_backlog);
+}
+
 /* Does all that a poll may have to, from `wc` on, and releases the lock. */
 static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
 					struct ibv_wc *wc, const struct ibv_wc *end)
@@ -184,8 +192,13 @@ static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ib
 			wc = mana_line_serve(cq, wc, end);
 		if (wc != end)
 			wc = take_from_rings(cq, wc, end);
-	} while (wc != end && attention(cq, MANA_CQ_ALERTED));
+	} while (wc != end && has_more_to_give(cq));
 	return end_poll_with_chores(cq, first, wc);
+}
+
+MANA_INLINE bool needs_thorough_poll(const struct mana_rdma_cq *cq)
+{
+	return unlikely(attention(cq, MANA_CQ_URGENT) | load_relaxed(&cq->base.has_backlog));
 }
 
 /* The rest are short cuts for a CQ that has nothing urgent. Each releases the lock. */
@@ -198,9 +211,9 @@ static MANA_OUTLINE int poll_rings(struct mana_rdma_cq *cq, int max, struct ibv_
 		wc = take_from_rings(cq, first, end);
 	else
 		wc = take_from_ring(cq, load_relaxed(&cq->base.polled_ring), first, end);
-	if (unlikely(attention(cq, MANA_CQ_URGENT)))
-		return attention(cq, MANA_CQ_ALERTED) ? poll_thoroughly(cq, first, wc, end)
-						      : end_poll_with_chores(cq, first, wc);
+	if (needs_thorough_poll(cq))
+		return wc != end && has_more_to_give(cq) ? poll_thoroughly(cq, first, wc, end)
+							 : end_poll_with_chores(cq, first, wc);
 	mana_unlock(&cq->base.lock);
 	return wc - first;
 }
@@ -222,11 +235,6 @@ static MANA_OUTLINE int poll_draining(struct mana_rdma_cq *cq, int max, struct i
 		return poll_after_draining(cq, first, wc, first + max);
 	mana_unlock(&cq->base.lock);
 	return max;
-}
-
-MANA_INLINE bool needs_thorough_poll(const struct mana_rdma_cq *cq)
-{
-	return unlikely(attention(cq, MANA_CQ_URGENT) | load_relaxed(&cq->base.has_backlog));
 }
 
 static MANA_OUTLINE int poll_locked(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)

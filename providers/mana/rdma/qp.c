@@ -241,6 +241,7 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 
 static void free_unjoined(struct mana_rdma_qp *qp)
 {
+	mana_share_uninit(&qp->rq.share);
 	mana_buf_free(&qp->rings);
 	mana_queue_uninit(&qp->sq.queue);
 	mana_queue_uninit(&qp->rq.base.queue);
@@ -258,29 +259,36 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 	return mana_rq_post(&to_rdma_qp(to_mana_qp(qp))->rq.base, wr, bad_wr);
 }
 
-static const struct mana_qp_ops rdma_qp_ops = {
-	.post_send = mana_rdma_post_send,
-	.post_recv = post_recv,
-	.modify = mana_rdma_modify,
-	.destroy = mana_rdma_destroy,
-	.free = free_qp,
-	.offer_batches = mana_rdma_offer_send_batches,
-	.look_for_failure = mana_rdma_look_for_failure,
-	.take_fatal_event = mana_rdma_take_fatal_event,
-	.fail = mana_rdma_fail,
-};
+static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (bad_wr)
+		*bad_wr = wr;
+	return mana_refuse(qp->context, EINVAL, "QP %#x receives through its SRQ", qp->qp_num);
+}
 
-int mana_rdma_qp_create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **created)
+#define COMMON_OPS                                                    \
+	.post_send = mana_rdma_post_send, .modify = mana_rdma_modify, \
+	.destroy = mana_rdma_destroy, .free = free_qp,                \
+	.offer_batches = mana_rdma_offer_send_batches,                \
+	.look_for_failure = mana_rdma_look_for_failure,               \
+	.take_fatal_event = mana_rdma_take_fatal_event, .fail = mana_rdma_fail
+
+static const struct mana_qp_ops qp_ops = { COMMON_OPS, .post_recv = post_recv };
+static const struct mana_qp_ops qp_with_srq_ops = { COMMON_OPS, .post_recv = refuse_recv };
+
+static int create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **created)
 {
 	int err = check_attributes(attr);
 	struct mana_rdma_qp *qp;
 
 	if (err)
 		return err;
-	qp = mana_qp_alloc(sizeof(*qp), &rdma_qp_ops, attr);
+	qp = mana_qp_alloc(sizeof(*qp), attr->srq ? &qp_with_srq_ops : &qp_ops, attr);
 	if (!qp)
 		return ENOMEM;
 	err = init_queues(qp, attr);
+	if (!err && attr->srq)
+		err = mana_share_init(&qp->rq.share, to_mana_srq(attr->srq), &qp->rq.base);
 	if (!err && attr->cap.max_inline_data &&
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
 		err = mana_pin_bounce(qp);
@@ -294,4 +302,32 @@ int mana_rdma_qp_create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp *
 	}
 	*created = &qp->base.qp;
 	return 0;
+}
+
+/* A QP with an SRQ has a receive queue that the program does not see, whatever its caps say. */
+static int create_with_srq(const struct ibv_qp_init_attr_ex *asked, struct mana_qp **created)
+{
+	uint32_t deepest = to_mana_context(asked->pd->context)->limits.requests;
+	const struct mana_srq *srq = to_mana_srq(asked->srq);
+	struct ibv_qp_init_attr_ex attr = {};
+	int err;
+
+	/* The adapter checks a receive's keys against the PD of the QP that it was dealt to. */
+	if (asked->srq->context != asked->pd->context ||
+	    asked->srq->pd->handle != asked->pd->handle)
+		return mana_refuse(asked->pd->context, EINVAL,
+				   "a QP and its SRQ must have the same PD");
+	/* An older program's structure may end here, and nothing later matters to RC or UC. */
+	memcpy(&attr, asked, offsetofend(struct ibv_qp_init_attr_ex, pd));
+	attr.cap.max_recv_wr = min(mana_srq_share_depth(srq), deepest);
+	attr.cap.max_recv_sge = srq->max_sges;
+	err = create(&attr, created);
+	if (!err)
+		(*created)->cap.max_recv_wr = (*created)->cap.max_recv_sge = 0;
+	return err;
+}
+
+int mana_rdma_qp_create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **created)
+{
+	return (attr->srq ? create_with_srq : create)(attr, created);
 }

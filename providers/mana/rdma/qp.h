@@ -7,6 +7,7 @@
 #include "queue/bounce.h"
 #include "queue/receive.h"
 #include "rdma/cq.h"
+#include "rdma/srq.h"
 #include "rdma/wqe.h"
 
 /* What the first error CQE of a side said. It is exchanged whole. */
@@ -90,6 +91,7 @@ struct mana_rdma_rq {
 	uint32_t sorted;
 	uint8_t *sorted_types;
 	struct mana_side side;
+	struct mana_share share;
 };
 
 struct mana_rdma_qp {

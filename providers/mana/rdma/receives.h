@@ -6,17 +6,19 @@
 #include "rdma/cqe.h"
 #include "rdma/qp.h"
 
-/* The slot of the request at `index`, if that is posted and the CQE names it */
+/* The slot of the request at `index`, if that is posted and the CQE names it. `mark` may be
+ * MANA_SLOT_DEALT. */
 MANA_INLINE struct mana_recv_slot *mana_named_receive(const struct mana_queue *queue,
 						      const struct mana_cq_ring *ring,
-						      const struct gdma_cqe *cqe, uint32_t index)
+						      const struct gdma_cqe *cqe, uint32_t index,
+						      uint32_t mark)
 {
 	uint32_t position =
 		gdma_cqe_word(cqe, RDMA_CQE_RECV_POSITION) & RDMA_CQE_RECV_POSITION_BITS;
 	struct mana_recv_slot *slot = mana_recv_slot(queue, index);
 
 	if (unlikely(load_acquire(&queue->accepts_from) != ring ||
-		     index == load_acquire(&queue->posted) || slot->position != position))
+		     index == load_acquire(&queue->posted) || slot->position != (position | mark)))
 		return NULL;
 	return slot;
 }
@@ -48,7 +50,7 @@ MANA_INLINE bool mana_take_receive(struct mana_queue *queue, const struct mana_c
 {
 	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	uint32_t index = load_relaxed(&queue->retired);
-	const struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index);
+	const struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index, 0);
 
 	if (!slot || !mana_receive_holds(slot, type, bytes))
 		return false;

@@ -16,7 +16,8 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 	struct mana_queue *queue = &rq->base.queue;
 	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	uint32_t index = load_relaxed(&queue->retired) + rq->sorted;
-	struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index);
+	struct mana_recv_slot *slot =
+		mana_named_receive(queue, ring, cqe, index, rq->share.srq ? MANA_SLOT_DEALT : 0);
 
 	if (!slot)
 		return;

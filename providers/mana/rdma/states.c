@@ -3,6 +3,7 @@
 #include "rdma/acks.h"
 #include "rdma/failure.h"
 #include "rdma/last_acks.h"
+#include "rdma/line.h"
 #include "rdma/members.h"
 #include "rdma/send.h"
 #include "rdma/sort.h"
@@ -22,6 +23,7 @@ static uint32_t pause_doorbells(struct mana_rdma_qp *qp)
 	uint32_t announced = mana_queue_pause(&qp->sq.queue);
 
 	mana_queue_pause(&qp->rq.base.queue);
+	mana_share_await_dealer(&qp->rq.share);
 	/* A poller may be arming a PSN. */
 	mana_await_holder(cq_lock(&qp->sq.side));
 	return announced;
@@ -33,6 +35,8 @@ static void resume_doorbells(struct mana_rdma_qp *qp)
 	struct mana_rdma_sq *sq = &qp->sq;
 
 	mana_rq_resume(&qp->rq.base);
+	if (atomic_load(&qp->base.qp.state) != IBV_QPS_INIT)
+		mana_share_fill(&qp->rq.share);
 	mana_queue_lock(&sq->queue);
 	if (mana_queue_mode(&sq->queue) == MANA_QUEUE_PAUSED && sq->queue.withheld) {
 		sq->queue.withheld = 0;
@@ -72,13 +76,30 @@ static int stop_adapter(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int m
 	return err;
 }
 
+/* For a QP that has failed. The SRQ's other QPs must not have to wait for a poll of its CQ. */
+static void give_back_at_once(struct mana_rdma_qp *qp)
+{
+	struct mana_side *side = &qp->rq.side;
+
+	if (!qp->rq.share.srq)
+		return;
+	mana_lock(cq_lock(side));
+	if (mana_queue_mode(&qp->rq.base.queue) == MANA_QUEUE_FLUSHING) {
+		mana_sort_ring(qp->rq.base.queue.cq_ring);
+		mana_line_join_to_flush(mana_side_cq(side), side);
+	}
+	mana_unlock(cq_lock(side));
+}
+
 static int enter_error(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	int err = qp->adapter_stopped ? 0 : stop_adapter(qp, attr, mask);
 
-	if (!err)
-		mana_fail_queues(qp);
-	return err;
+	if (err)
+		return err;
+	mana_fail_queues(qp);
+	give_back_at_once(qp);
+	return 0;
 }
 
 static void rewind_side(struct mana_side *side)
@@ -155,6 +176,9 @@ int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
 	if (to == IBV_QPS_ERR)
 		return enter_error(qp, attr, mask);
 
+	/* The first message may come before the kernel has answered. */
+	if (to == IBV_QPS_RTR)
+		mana_share_fill(&qp->rq.share);
 	err = mana_modify_in_kernel(qp, attr, mask);
 	if (!err && from == IBV_QPS_RESET)
 		start_receiving(qp);
@@ -178,6 +202,8 @@ static int destroy_in_kernel(struct mana_rdma_qp *qp)
 	was_stopped = qp->adapter_stopped;
 	qp->adapter_stopped = true;
 	mana_queue_change_mode(&qp->sq.queue, MANA_QUEUE_LIVE, MANA_QUEUE_PAUSED);
+	mana_queue_change_mode(&qp->rq.base.queue, MANA_QUEUE_LIVE, MANA_QUEUE_PAUSED);
+	mana_share_await_dealer(&qp->rq.share);
 	mana_await_holder(cq_lock(&qp->sq.side));
 	pthread_mutex_unlock(&base->control);
 
@@ -240,4 +266,5 @@ void mana_rdma_take_fatal_event(struct mana_qp *base)
 		mana_rdma_fail(base);
 	mana_tell_kernel_of_a_failure(mana_side_cq(&qp->sq.side));
 	mana_tell_kernel_of_a_failure(mana_side_cq(&qp->rq.side));
+	give_back_at_once(qp);
 }

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A QP that goes idle keeps its share for good, so shares are kept as small as they can be. Every
+ * QP gets one request. It gets more as its bursts call for them, and only while such *extras* stay
+ * under a ceiling. That is higher the longer the QP has been busy, so the many that had a few
+ * messages leave room for the few that have steady traffic.
+ */
+#include <stdlib.h>
+
+#include "queue/sge.h"
+#include "rdma/srq.h"
+
+#define MAX_SHARE 256U
+/* What a QP gets before it has shown a need, while the SRQ has plenty */
+#define HEAD_START 32U
+/* From here on a QP counts as wholly busy. */
+#define LONG_STREAK 64U
+/* A need shrinks by one in this many messages, so that a single stall is not paid for for ever. */
+#define MESSAGES_PER_DECAY 64U
+
+struct mana_srq_request {
+	uint64_t wr_id;
+	uint32_t sge_count;
+	uint32_t capacity;
+};
+
+static void free_srq(struct mana_srq *srq)
+{
+	free(srq->requests);
+	free(srq->sges);
+	free(srq->unused);
+	free(srq->pool);
+	free(srq);
+}
+
+int mana_srq_create(struct ibv_pd *pd, uint32_t requests, uint32_t sges, struct mana_srq **created)
+{
+	struct mana_srq *srq = mana_alloc_object(sizeof(*srq));
+
+	if (!srq)
+		return ENOMEM;
+	srq->max_requests = requests;
+	srq->max_sges = sges;
+	srq->pool_mask = roundup_pow_of_two(requests) - 1;
+	srq->requests = calloc(requests, sizeof(*srq->requests));
+	srq->sges = calloc(requests, sges * sizeof(*srq->sges));
+	srq->unused = calloc(requests, sizeof(*srq->unused));
+	srq->pool = calloc(srq->pool_mask + 1, sizeof(*srq->pool));
+	if (!srq->requests || !srq->sges || !srq->unused || !srq->pool) {
+		free_srq(srq);
+		return ENOMEM;
+	}
+	for (uint32_t i = 0; i < requests; i++)
+		srq->unused[i] = i;
+	list_head_init(&srq->starving);
+	list_head_init(&srq->wanting);
+	mana_pd_hold(pd);
+	*created = srq;
+	return 0;
+}
+
+int mana_srq_destroy(struct mana_srq *srq)
+{
+	bool in_use;
+
+	mana_lock(&srq->lock);
+	in_use = srq->qps;
+	mana_unlock(&srq->lock);
+	if (in_use)
+		return mana_refuse(srq->ibv.context, EBUSY, "a QP still uses the SRQ");
+	mana_pd_release(srq->ibv.pd);
+	free_srq(srq);
+	return 0;
+}
+
+/* No share passes a quarter of the requests: see allowance(). */
+uint32_t mana_srq_share_depth(const struct mana_srq *srq)
+{
+	return min_t(uint32_t, MAX_SHARE, roundup_pow_of_two(srq->max_requests / 4 + 1));
+}
+
+static void set_held(struct mana_share *share, uint32_t held)
+{
+	share->srq->extras += (held - !!held) - (share->held - !!share->held);
+	share->held = held;
+}
+
+static void set_list(struct mana_share *share, struct list_head *list)
+{
+	if (share->list)
+		list_del(&share->link);
+	share->list = list;
+	if (list)
+		list_add_tail(list, &share->link);
+}
+
+static uint32_t target(const struct mana_share *share)
+{
+	const struct mana_srq *srq = share->srq;
+	uint32_t least = srq->extras < srq->max_requests / 8 ? HEAD_START : 1;
+	uint32_t wanted = max(share->need, least);
+
+	return min(wanted, share->rq->queue.depth);
+}
+
+/* How many the share may grow to. It leaves at least as many extras to others as it has itself. */
+static uint32_t allowance(const struct mana_share *share)
+{
+	const struct mana_srq *srq = share->srq;
+	uint32_t quarter = srq->outstanding / 4;
+	uint32_t ceiling = quarter + quarter * share->streak / LONG_STREAK;
+	uint32_t others = srq->extras - (share->held - !!share->held);
+
+	return 1 + (ceiling > others ? (ceiling - others) / 2 : 0);
+}
+
+static void deal(struct mana_share *share, uint32_t count)
+{
+	struct mana_srq *srq = share->srq;
+	struct mana_queue *queue = &share->rq->queue;
+	uint32_t index = load_relaxed(&queue->posted), end = index + count;
+	struct gdma_ring ring = queue->ring;
+
+	for (; index != end; index++) {
+		uint32_t number = srq->pool[srq->pool_head++ & srq->pool_mask];
+		const struct mana_srq_request *request = &srq->requests[number];
+
+		share->numbers[index & queue->slot_mask] = number;
+		*mana_recv_slot(queue, index) =
+			(struct mana_recv_slot){ request->wr_id, ring.position | MANA_SLOT_DEALT,
+						 request->capacity };
+		mana_push_scatter_wqe(&ring, 0, 0, &srq->sges[(size_t)number * srq->max_sges],
+				      request->sge_count);
+	}
+	set_held(share, share->held + count);
+	queue->ring.position = ring.position;
+	store_release(&queue->posted, end);
+	mana_rq_ring(share->rq, count, ring.position);
+}
+
+/* Deals what it can, up to `wanted`, and lists the share if that is too few. */
+static void fill(struct mana_share *share, uint32_t wanted)
+{
+	struct mana_srq *srq = share->srq;
+	uint32_t pooled = srq->pool_tail - srq->pool_head;
+	uint32_t most = min(wanted, allowance(share));
+
+	if (mana_queue_mode(&share->rq->queue) != MANA_QUEUE_LIVE) {
+		set_list(share, NULL);
+		return;
+	}
+	if (most > share->held && pooled) {
+		uint32_t count = min(most - share->held, pooled);
+
+		deal(share, min(count, GDMA_DOORBELL_MAX_COUNT));
+	}
+	set_list(share, !share->held		      ? &srq->starving
+			: share->held < target(share) ? &srq->wanting
+						      : NULL);
+}
+
+/* For when the pool has gained `count` requests. Every QP gets its first before any gets more. */
+static void serve_lists(struct mana_srq *srq, uint32_t count)
+{
+	struct mana_share *share;
+
+	while (srq->pool_head != srq->pool_tail &&
+	       (share = list_top(&srq->starving, struct mana_share, link)))
+		fill(share, 1);
+	while (count-- && srq->pool_head != srq->pool_tail &&
+	       (share = list_top(&srq->wanting, struct mana_share, link)))
+		fill(share, target(share));
+}
+
+MANA_INLINE void add_to_pool(struct mana_srq *srq, const struct ibv_recv_wr *wr, uint32_t sge_count)
+{
+	uint32_t number = srq->unused[srq->max_requests - ++srq->outstanding];
+	struct ibv_sge *sges = &srq->sges[(size_t)number * srq->max_sges];
+
+	srq->requests[number] = (struct mana_srq_request){
+		.wr_id = wr->wr_id,
+		.sge_count = sge_count,
+		.capacity = mana_receive_capacity(wr->sg_list, sge_count),
+	};
+	for (uint32_t i = 0; i < sge_count; i++)
+		sges[i] = wr->sg_list[i];
+	srq->pool[srq->pool_tail++ & srq->pool_mask] = number;
+}
+
+static MANA_COLD int refuse(struct mana_srq *srq, struct ibv_recv_wr *wr,
+			    struct ibv_recv_wr **bad_wr)
+{
+	if (bad_wr)
+		*bad_wr = wr;
+	if ((uint32_t)wr->num_sge > srq->max_sges)
+		return mana_refuse(srq->ibv.context, EINVAL, "too many SGEs in a receive");
+	return mana_result(ENOMEM);
+}
+
+int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	uint32_t before;
+
+	mana_lock(&srq->lock);
+	before = srq->outstanding;
+	for (; wr && likely(srq->outstanding != srq->max_requests); wr = wr->next) {
+		if (likely(wr->num_sge == 1))
+			add_to_pool(srq, wr, 1);
+		else if ((uint32_t)wr->num_sge <= srq->max_sges)
+			add_to_pool(srq, wr, wr->num_sge);
+		else
+			break;
+	}
+	if (!list_empty(&srq->starving) || !list_empty(&srq->wanting))
+		serve_lists(srq, srq->outstanding - before);
+	mana_unlock(&srq->lock);
+	return unlikely(wr) ? refuse(srq, wr, bad_wr) : 0;
+}
+
+int mana_share_init(struct mana_share *share, struct mana_srq *srq, struct mana_rq *rq)
+{
+	bool fits;
+
+	share->numbers = calloc(rq->queue.slot_mask + 1, sizeof(*share->numbers));
+	if (!share->numbers)
+		return ENOMEM;
+	mana_lock(&srq->lock);
+	fits = srq->qps < mana_srq_max_qps(srq);
+	srq->qps += fits;
+	mana_unlock(&srq->lock);
+	if (!fits) {
+		free(share->numbers);
+		return mana_refuse(srq->ibv.context, ENOMEM,
+				   "an SRQ of %u requests serves at most %u QPs: make it larger",
+				   srq->max_requests, mana_srq_max_qps(srq));
+	}
+	share->srq = srq;
+	share->rq = rq;
+	return 0;
+}
+
+void mana_share_uninit(struct mana_share *share)
+{
+	if (!share->srq)
+		return;
+	free(share->numbers);
+	mana_lock(&share->srq->lock);
+	share->srq->qps--;
+	mana_unlock(&share->srq->lock);
+}
+
+void mana_share_fill(struct mana_share *share)
+{
+	if (!share->srq)
+		return;
+	mana_lock(&share->srq->lock);
+	fill(share, target(share));
+	mana_unlock(&share->srq->lock);
+}
+
+void mana_share_await_dealer(struct mana_share *share)
+{
+	if (share->srq)
+		mana_await_holder(&share->srq->lock);
+}
+
+/* They go to the pool's front, in their order, as they are older than any that are there. */
+void mana_share_give_back(struct mana_share *share, uint32_t kept)
+{
+	struct mana_srq *srq = share->srq;
+	struct mana_queue *queue;
+	uint32_t posted, count;
+
+	if (!srq)
+		return;
+	queue = &share->rq->queue;
+	mana_lock(&srq->lock);
+	posted = load_relaxed(&queue->posted);
+	count = share->held - kept;
+	for (uint32_t i = 0; i < count; i++)
+		srq->pool[--srq->pool_head & srq->pool_mask] =
+			share->numbers[--posted & queue->slot_mask];
+	store_relaxed(&queue->posted, posted);
+	set_held(share, kept);
+	set_list(share, NULL);
+	share->need = share->streak = 0;
+	serve_lists(srq, count);
+	mana_unlock(&srq->lock);
+}
+
+/* A burst that took all of a share may have been cut short by it, so the need is twice the burst.
+ */
+static void note_traffic(struct mana_share *share, uint32_t count, uint32_t burst)
+{
+	struct mana_srq *srq = share->srq;
+	uint32_t index = load_relaxed(&share->rq->queue.retired);
+	bool is_close = srq->completions - share->last_message <= srq->max_requests / 4;
+
+	share->streak = min((is_close ? share->streak : 0) + count, LONG_STREAK);
+	srq->completions += count;
+	share->last_message = srq->completions;
+	if (share->need < 2 * burst)
+		share->need = 2 * burst;
+	else if (index % MESSAGES_PER_DECAY < count)
+		share->need--;
+}
+
+void mana_share_complete(struct mana_share *share, uint32_t count, uint32_t burst)
+{
+	struct mana_srq *srq = share->srq;
+	const struct mana_queue *queue = &share->rq->queue;
+	uint32_t end = load_relaxed(&queue->retired), wanted;
+
+	mana_lock(&srq->lock);
+	for (uint32_t index = end - count; index != end; index++)
+		srq->unused[srq->max_requests - srq->outstanding--] =
+			share->numbers[index & queue->slot_mask];
+	set_held(share, share->held - count);
+	note_traffic(share, count, burst);
+	/* Several at a time share a doorbell. */
+	wanted = target(share);
+	if (share->held < wanted - wanted / 4)
+		fill(share, wanted);
+	mana_unlock(&srq->lock);
+}
