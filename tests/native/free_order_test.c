@@ -273,6 +273,7 @@ static void closing_a_context_unpins_its_objects_and_late_calls_do_no_harm(void 
 	assert_int_not_equal(try_move_to_state(end, IBV_QPS_RESET), 0);
 	for (size_t i = 0; i < COUNT_OF(objects); i++)
 		destroy(objects[i]);
+	assert_null(ibv_create_cq(end->context, 1, NULL, NULL, 0));
 	set_up_machine(NULL);
 }
 

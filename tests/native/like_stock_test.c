@@ -106,6 +106,16 @@ static void an_inline_send_that_cannot_pin_is_refused_and_can_be_posted_again(vo
 	expect_run(client->send_cq, 1, 2, IBV_WC_SUCCESS);
 }
 
+static void an_inline_send_that_cannot_pin_is_flushed_in_err(void **state)
+{
+	struct endpoint *client = connect_pair(.inline_bytes = 64);
+
+	move_to_state(client, IBV_QPS_ERR);
+	standin_limit_locked_memory(standin_pinned_bytes());
+	post_send(client, .wr_id = 1, .flags = IBV_SEND_INLINE);
+	expect_wc(client->send_cq, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
 static void an_unasked_inline_send_that_cannot_pin_goes_by_its_key(void **state)
 {
 	struct endpoint *client = connect_pair();
@@ -150,6 +160,7 @@ int main(int argc, char **argv)
 		TEST(the_inline_flag_works_with_a_good_key_although_none_was_asked_for),
 		TEST(asking_for_2048_inline_bytes_works_and_pins_nothing_until_they_are_used),
 		TEST(an_inline_send_that_cannot_pin_is_refused_and_can_be_posted_again),
+		TEST(an_inline_send_that_cannot_pin_is_flushed_in_err),
 		TEST(an_unasked_inline_send_that_cannot_pin_goes_by_its_key),
 		TEST(a_queue_made_for_100_requests_grants_and_holds_128),
 		TEST(what_a_create_writes_back_can_be_asked_for_again),

@@ -178,13 +178,15 @@ static void a_destroy_waits_for_the_events_of_all_rings_and_withdraws_the_unread
 
 static void a_destroy_that_is_refused_at_any_ring_leaves_a_cq_that_works(void **state)
 {
-	for (unsigned int nth = 1; nth <= RINGS; nth++) {
+	for (unsigned int i = 0; i < 2 * RINGS; i++) {
+		/* EIO passes for success only once the device is gone. */
+		int error = i < RINGS ? REFUSAL : EIO;
 		struct ibv_cq *cq = leave_events_in_each_ring();
 		struct endpoint *end = prepare_endpoint(cq->context, QP_OPTIONS());
 
 		ibv_ack_cq_events(cq, RINGS);
-		standin_fail_command(nth, REFUSAL);
-		assert_int_equal(try_destroy(cq), REFUSAL);
+		standin_fail_command(1 + i % RINGS, error);
+		assert_int_equal(try_destroy(cq), error);
 		take_cq_events(cq);
 		expect_no_completion(cq);
 		end->recv_cq = cq;
@@ -249,7 +251,8 @@ static bool create_under_a_fault(int error, unsigned int nth, bool first, bool o
 	receive_unpolled(end, 63);
 	expect_run(end->recv_cq, 0, 63, IBV_WC_SUCCESS);
 	if (!first) {
-		assert_int_not_equal(ring_of(end), ring_of(old));
+		/* EPROTO can mean that the adapter has no CQ left. */
+		assert_true(ring_of(end) != ring_of(old) || (struck && error == EPROTO));
 		expect_traffic(old);
 	}
 	check_machine(NULL);
@@ -269,6 +272,24 @@ static void each_allocation_and_command_may_fail_while_a_ring_is_added(void **st
 		while (create_under_a_fault(errors[i / 4], nth, i & 1, i & 2))
 			nth++;
 		assert_true(nth > 2);
+	}
+}
+
+static void qps_share_the_rings_that_there_are_when_the_adapter_has_no_cq_left(void **state)
+{
+	struct endpoint *end;
+
+	set("max-cqs", "8");
+	end = prepare_endpoint(open_rnic(0), QP_OPTIONS(.send_wr = 512, .recv_wr = 512,
+							.one_cq = true, .cq_entries = 512));
+	for (struct ibv_cq *cq; (cq = ibv_create_cq(end->context, 1, NULL, NULL, 0));)
+		own(cq);
+	assert_int_equal(errno, EPROTO);
+	for (int i = 0; i < 4; i++) {
+		struct endpoint *sibling = connect_to_itself(create_sibling(end));
+
+		receive_unpolled(sibling, 500);
+		expect_run(end->recv_cq, 0, 500, IBV_WC_SUCCESS);
 	}
 }
 
@@ -481,6 +502,7 @@ int main(int argc, char **argv)
 		TEST(a_destroy_that_is_refused_at_any_ring_leaves_a_cq_that_works),
 		TEST(a_cq_with_a_qp_in_its_last_ring_alone_is_busy),
 		TEST(each_allocation_and_command_may_fail_while_a_ring_is_added),
+		TEST(qps_share_the_rings_that_there_are_when_the_adapter_has_no_cq_left),
 		TEST(rings_take_turns_however_busy_one_is),
 		TEST(one_poll_takes_from_every_ring_through_either_api),
 		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),

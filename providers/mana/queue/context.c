@@ -49,6 +49,9 @@ void mana_context_release(struct ibv_context *ibv_context)
 	mana_id_map_free(&context->keys);
 	if (context->doorbells)
 		munmap(context->doorbells, context->page_bytes);
+	/* A create on a closed context brings us here again. */
+	mana_id_map_init(&context->keys);
+	context->doorbells = NULL;
 }
 
 /* The kernel destroys the context's objects once its files are closed and its page is unmapped. */

@@ -2,6 +2,7 @@
 /* Makes and destroys the rings of a CQ. The kernel takes each for a CQ of its own. */
 #include <stdlib.h>
 #include <infiniband/cmd_ioctl.h>
+#include <infiniband/cmd_write.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 
 #include "queue/cq.h"
@@ -120,8 +121,7 @@ int mana_cq_ring_destroy(struct mana_cq_ring *ring)
 	fill_attr_in_obj(command, UVERBS_ATTR_DESTROY_CQ_HANDLE, ring->handle);
 	fill_attr_out_ptr(command, UVERBS_ATTR_DESTROY_CQ_RESP, &resp);
 	err = execute_ioctl(cq->context, command);
-	/* If the device is gone, libibverbs will judge that when it comes to the first ring. */
-	if (err != EIO && mana_destroy_result(cq->context, err))
+	if (verbs_is_destroy_err(&err) && mana_destroy_result(cq->context, err))
 		return err;
 
 	pthread_mutex_lock(&cq->mutex);

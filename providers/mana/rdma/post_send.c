@@ -26,8 +26,12 @@ static int stage_inline(struct mana_rdma_qp *qp, const struct ibv_send_wr *wr)
 		else if (keys != MANA_KEY_BAD)
 			return mana_stage_send(&qp->base, wr, wr->sg_list, wr->num_sge);
 	}
-	if (!qp->sq.bounce.slot_bytes && bytes && bytes <= limit && !is_read)
+	if (!qp->sq.bounce.slot_bytes && bytes && bytes <= limit && !is_read) {
+		/* What will only be flushed needs no copy, and so cannot fail for want of one. */
+		if (mana_queue_mode(&qp->sq.queue) == MANA_QUEUE_FLUSHING)
+			return mana_stage_send(&qp->base, wr, wr->sg_list, wr->num_sge);
 		return NEEDS_BOUNCE;
+	}
 	mana_sges_to_pieces(pieces, wr->sg_list, wr->num_sge);
 	return mana_stage_copy(&qp->base, wr, pieces, wr->num_sge, limit);
 }

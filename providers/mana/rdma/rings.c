@@ -38,6 +38,11 @@ static bool holds(const struct mana_cq_ring *ring, struct mana_room room)
 	return entries_needed(ring->cq, room) <= ring->hw.entries;
 }
 
+static bool holds_visible(const struct mana_cq_ring *ring, struct mana_room room)
+{
+	return min_t(uint64_t, room.visible, ring->cq->verbs.cq.cqe) <= ring->hw.entries;
+}
+
 bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room)
 {
 	const struct mana_cq_ring *first = load_relaxed(&cq->base.rings);
@@ -118,6 +123,28 @@ static struct mana_cq_ring *make_do(struct mana_cq_ring *fresh)
 	return fresh;
 }
 
+/*
+ * For when the adapter has no CQ left to make a ring of. The QP then gets what it would with stock:
+ * room for its completions, and for as many hidden CQEs as happen to fit.
+ */
+static struct mana_cq_ring *roomiest_ring(struct mana_rdma_cq *cq, struct mana_room room)
+{
+	struct mana_cq_ring *ring, *roomiest = NULL;
+	int64_t most_spare = INT64_MIN;
+
+	mana_for_each_ring(&cq->base, ring)
+	{
+		struct mana_room sum = mana_room_sum(to_rdma_ring(ring)->booked, room);
+		int64_t spare = ring->hw.entries - most_cqes(sum, cq->base.verbs.cq.cqe);
+
+		if (holds_visible(ring, sum) && spare > most_spare) {
+			roomiest = ring;
+			most_spare = spare;
+		}
+	}
+	return roomiest;
+}
+
 int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **booked)
 {
 	struct mana_ring_order order;
@@ -139,10 +166,15 @@ int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_
 	err = mana_cq_ring_create(&cq->base, &fresh->base, &order);
 	if (err) {
 		free(fresh);
-		return err;
+		ring = err == EPROTO ? roomiest_ring(cq, room) : NULL;
+	} else {
+		ring = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
 	}
-	*booked = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
-	set_booked(to_rdma_ring(*booked), room);
+	if (!ring)
+		return mana_refuse(cq->base.verbs.cq.context, err,
+				   "the QP needs a further ring in its CQ, and none could be made");
+	set_booked(to_rdma_ring(ring), mana_room_sum(to_rdma_ring(ring)->booked, room));
+	*booked = ring;
 	return 0;
 }
 
@@ -167,7 +199,7 @@ int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
 	*second_ring = *first_ring;
 	if (err || holds(*first_ring, mana_room_sum(first, second)))
 		return err;
-	set_booked(to_rdma_ring(*first_ring), first);
+	mana_rings_unbook(*first_ring, second);
 	err = mana_rings_book(cq, second, second_ring);
 	if (err)
 		mana_rings_unbook(*first_ring, first);
@@ -219,12 +251,10 @@ static void link_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
 
 int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room)
 {
-	const struct ibv_cq *cq = &ring->cq->verbs.cq;
-
-	if (min_t(uint64_t, room.visible, cq->cqe) <= ring->hw.entries)
+	if (holds_visible(ring, room))
 		return 0;
 	return mana_refuse(
-		cq->context, EINVAL,
+		ring->cq->verbs.cq.context, EINVAL,
 		"a queue can have at most %u completions due, which is the adapter's largest CQ ring",
 		ring->hw.entries);
 }
@@ -239,7 +269,7 @@ void mana_rings_confirm(struct mana_cq_ring *ring)
 	if (!holds(ring, to_rdma_ring(ring)->booked))
 		mana_log(
 			cq->base.verbs.cq.context,
-			"a QP can fill the adapter's largest CQ ring, of %u entries: if it then fails, the CQ overruns",
+			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns",
 			ring->hw.entries);
 }
 
