@@ -5,7 +5,8 @@
  * send queue's lock.
  *
  * A request that is *plain*, a SEND, WRITE or READ of one SGE, is staged inline with constant
- * arguments. Any other, and any refusal, goes through mana_stage_send().
+ * arguments, which halves its instructions. Any other, and any refusal, goes through
+ * mana_stage_send().
  */
 #ifndef MANA_RDMA_SEND_H
 #define MANA_RDMA_SEND_H
