@@ -23,6 +23,19 @@ MANA_INLINE struct mana_recv_slot *mana_named_receive(const struct mana_queue *q
 	return slot;
 }
 
+/*
+ * Where a sorted receive's immediate waits. A dealt one keeps its marked position, as the short
+ * cuts look at its slot while later CQEs gather, and an immediate could pass for the position of
+ * those.
+ */
+MANA_INLINE uint32_t *mana_sorted_immediate(const struct mana_rdma_rq *rq, uint32_t index)
+{
+	const struct mana_queue *queue = &rq->base.queue;
+
+	return rq->share.srq ? &rq->share.immediates[index & queue->slot_mask]
+			     : &mana_recv_slot(queue, index)->position;
+}
+
 /* A WRITE's data went elsewhere, so the receive's buffers do not bound it. */
 MANA_INLINE bool mana_receive_holds(const struct mana_recv_slot *slot, uint32_t type,
 				    uint32_t bytes)

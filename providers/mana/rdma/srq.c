@@ -219,11 +219,13 @@ int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_
 
 int mana_share_init(struct mana_share *share, struct mana_srq *srq, struct mana_rq *rq)
 {
+	size_t slots = rq->queue.slot_mask + 1;
 	bool fits;
 
-	share->numbers = calloc(rq->queue.slot_mask + 1, sizeof(*share->numbers));
+	share->numbers = calloc(2 * slots, sizeof(*share->numbers));
 	if (!share->numbers)
 		return ENOMEM;
+	share->immediates = share->numbers + slots;
 	mana_lock(&srq->lock);
 	fits = srq->qps < mana_srq_max_qps(srq);
 	srq->qps += fits;

@@ -44,7 +44,8 @@ struct mana_srq {
 struct mana_share {
 	struct mana_srq *srq; /* NULL for a QP that has none */
 	struct mana_rq *rq;
-	uint32_t *numbers; /* of the request in each slot */
+	uint32_t *numbers;    /* of the request in each slot */
+	uint32_t *immediates; /* of each slot's message, under the CQ's lock */
 	uint32_t held;
 	uint32_t need;	       /* what its bursts of messages have called for */
 	uint32_t streak;       /* of messages that followed each other closely */

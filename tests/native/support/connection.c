@@ -33,6 +33,11 @@ struct endpoint *prepare_endpoint(struct ibv_context *context, struct qp_options
 	fill_randomly(endpoint->buffer, options.buffer_bytes, ++seed);
 	endpoint->mr =
 		own(ibv_reg_mr(endpoint->pd, endpoint->buffer, options.buffer_bytes, ALL_ACCESS));
+	if (options.srq_wr) {
+		struct ibv_srq_init_attr srq = { .attr = { options.srq_wr, options.recv_sge } };
+
+		endpoint->srq = own(ibv_create_srq(endpoint->pd, &srq));
+	}
 	return endpoint;
 }
 
@@ -43,6 +48,7 @@ struct ibv_qp_init_attr qp_init_attr(const struct endpoint *endpoint)
 	return (struct ibv_qp_init_attr){
 		.send_cq = endpoint->send_cq,
 		.recv_cq = endpoint->recv_cq,
+		.srq = endpoint->srq,
 		.cap = { options->send_wr, options->recv_wr, options->send_sge, options->recv_sge,
 			 options->inline_bytes },
 		.qp_type = options->type,
@@ -207,13 +213,20 @@ int try_post_send_with(const struct endpoint *endpoint, struct request request)
 	return ibv_post_send(endpoint->qp, &send.wr, &bad);
 }
 
-int try_post_recv_with(const struct endpoint *endpoint, struct request request)
+static int post_chain(const struct endpoint *endpoint, struct ibv_recv_wr *wr)
 {
 	struct ibv_recv_wr *bad;
+
+	return endpoint->srq ? ibv_post_srq_recv(endpoint->srq, wr, &bad)
+			     : ibv_post_recv(endpoint->qp, wr, &bad);
+}
+
+int try_post_recv_with(const struct endpoint *endpoint, struct request request)
+{
 	struct recv_wr recv;
 
 	build_recv(&recv, endpoint, request);
-	return ibv_post_recv(endpoint->qp, &recv.wr, &bad);
+	return post_chain(endpoint, &recv.wr);
 }
 
 void post_sends_with(const struct endpoint *endpoint, size_t count, struct request request)
@@ -228,9 +241,8 @@ void post_sends_with(const struct endpoint *endpoint, size_t count, struct reque
 void post_recvs_with(const struct endpoint *endpoint, size_t count, struct request request)
 {
 	struct recv_wr *chain = build_recv_chain(endpoint, count, request);
-	struct ibv_recv_wr *bad;
 
-	assert_int_equal(ibv_post_recv(endpoint->qp, &chain->wr, &bad), 0);
+	assert_int_equal(post_chain(endpoint, &chain->wr), 0);
 	destroy(chain);
 }
 

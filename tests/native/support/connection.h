@@ -15,6 +15,7 @@
 struct qp_options {
 	enum ibv_qp_type type;
 	uint32_t send_wr, recv_wr, send_sge, recv_sge, inline_bytes;
+	uint32_t srq_wr; /* if not 0, the endpoint has an SRQ of that size, with recv_sge SGEs */
 	bool signal_all;
 	bool one_cq;	/* for both directions */
 	int cq_entries; /* 0 is as many as the queue has requests */
@@ -45,6 +46,7 @@ struct endpoint {
 	struct ibv_cq *send_cq, *recv_cq;
 	uint8_t *buffer; /* random at first, and different in each endpoint */
 	struct ibv_mr *mr;
+	struct ibv_srq *srq; /* if there is one, it serves the QP and takes its receives */
 	struct ibv_qp *qp;
 	struct ibv_qp_cap cap; /* as written back */
 	struct endpoint *peer;

@@ -135,6 +135,10 @@ static int call_destroy(enum owned_kind kind, void *object)
 		return ibv_destroy_cq(object);
 	case OWNED_QP:
 		return ibv_destroy_qp(object);
+	case OWNED_SRQ:
+		return ibv_destroy_srq(object);
+	case OWNED_AH:
+		return ibv_destroy_ah(object);
 	case OWNED_WQ:
 		return ibv_destroy_wq(object);
 	case OWNED_TABLE:

@@ -49,6 +49,8 @@ enum owned_kind {
 	OWNED_CHANNEL,
 	OWNED_CQ,
 	OWNED_QP,
+	OWNED_SRQ,
+	OWNED_AH,
 	OWNED_WQ,
 	OWNED_TABLE,
 	OWNED_MEMORY,
@@ -65,6 +67,8 @@ enum owned_kind {
 	struct ibv_comp_channel *: OWNED_CHANNEL,	\
 	struct ibv_cq *: OWNED_CQ,			\
 	struct ibv_qp *: OWNED_QP,			\
+	struct ibv_srq *: OWNED_SRQ,			\
+	struct ibv_ah *: OWNED_AH,			\
 	struct ibv_wq *: OWNED_WQ,			\
 	struct ibv_rwq_ind_table *: OWNED_TABLE)
 /* clang-format on */
