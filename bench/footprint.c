@@ -96,7 +96,7 @@ static void exchange(struct rig *rig)
 	post_sends(rig, 1);
 	post_receives(rig, 1);
 	rig_acknowledge(rig, false);
-	rig_deliver(rig);
+	rig_deliver(rig, ROUND);
 	poll_sends(rig, 16);
 	poll_receives(rig, 16);
 }
@@ -146,7 +146,7 @@ static void exchange_while_locked(struct rig *locked, struct rig *other)
 {
 	rig_deal(locked, IBV_WR_SEND, 1);
 	post_receives(locked, 1);
-	rig_deliver(locked);
+	rig_deliver(locked, ROUND);
 	stop_unless(!ibv_start_poll(locked->cq_ex, &(struct ibv_poll_cq_attr){}), "locking a CQ");
 	ibv_wr_start(locked->endpoints->ex);
 	exchange(other);

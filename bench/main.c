@@ -77,6 +77,26 @@ static double meter_nothing(const struct row *row, struct rig *rig)
 	return 0;
 }
 
+static void check_completions(const struct rig *rig, uint64_t count, int chain)
+{
+	for (uint64_t i = 0; i < count; i++)
+		stop_unless(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
+			    "a request");
+}
+
+static double play_bursts(const struct row *row, struct rig *rig, meter_fn *meter)
+{
+	double figure = 0;
+
+	for (int i = 0; i < ROUND; i += BURST) {
+		memset(rig->completions, 0xff, BURST * sizeof(*rig->completions));
+		rig_deliver(rig, BURST);
+		figure += meter(row, rig);
+		check_completions(rig, BURST, row->batch);
+	}
+	return figure;
+}
+
 static double play_round(const struct row *row, struct rig *rig, meter_fn *meter)
 {
 	bool sends = row->step == POST_SENDS || row->step == POLL_SENDS;
@@ -84,6 +104,8 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 	int chain = posts ? row->batch : 1;
 	double figure = 0;
 
+	if (row->step == POLL_AND_REPOST)
+		return play_bursts(row, rig, meter);
 	rig_deal(rig, row->opcode, chain);
 	if (row->step == NO_REQUESTS)
 		return meter(row, rig);
@@ -96,15 +118,13 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 	if (sends)
 		rig_acknowledge(rig, row->one_cqe_each);
 	else
-		rig_deliver(rig);
+		rig_deliver(rig, ROUND);
 	if (posts)
 		(sends ? poll_sends : poll_receives)(rig, ROUND);
 	else
 		figure = meter(row, rig);
 
-	for (uint64_t i = 0; i < ROUND; i++)
-		stop_unless(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
-			    "a request");
+	check_completions(rig, ROUND, chain);
 	return figure;
 }
 
@@ -117,6 +137,8 @@ static void run_row(const struct row *row, meter_fn *meter, long rounds)
 		/* A QP's first inline send registers its buffer. */
 		if (row->shape.inline_data)
 			play_round(row, &rig, meter_nothing);
+		if (row->step == POLL_AND_REPOST)
+			fill_receive_queue(&rig, row->batch);
 		while (rounds--)
 			least = fmin(least, play_round(row, &rig, meter));
 		printf("%s %.4f\n", row->name, least / ROUND);
@@ -169,6 +191,7 @@ int main(int argc, char **argv)
 	/* The model sees at most some of the doorbells, so its judgement of them means nothing. */
 	standin_tolerate("all");
 	standin_hold(true);
+	setenv("MANA_SRQ", "1", true);
 	print_provider();
 	if (lives) {
 		run_lives((int)count);

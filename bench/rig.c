@@ -63,6 +63,7 @@ struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = rig->cq,
 		.recv_cq = rig->recv_cq,
+		.srq = rig->srq,
 		.cap = { .max_send_wr = depth,
 			 .max_recv_wr = shape->raw ? 0 : depth,
 			 .max_send_sge = 1,
@@ -144,6 +145,14 @@ static bool open_cq(struct rig *rig)
 	return rig->cq && rig->recv_cq;
 }
 
+static bool open_srq(struct rig *rig)
+{
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = SRQ_DEPTH, .max_sge = 1 } };
+
+	rig->srq = ibv_create_srq(rig->pd, &attr);
+	return rig->srq;
+}
+
 bool rig_open(struct rig *rig, struct shape shape)
 {
 	shape.qps += !shape.qps;
@@ -158,7 +167,7 @@ bool rig_open(struct rig *rig, struct shape shape)
 	stop_unless(rig->mr, "registering memory");
 	rig->sge = (struct ibv_sge){ (uintptr_t)message, sizeof(message), rig->mr->lkey };
 
-	if (!open_cq(rig))
+	if (!open_cq(rig) || (shape.srq && !open_srq(rig)))
 		return false;
 	for (int i = 0; i < shape.qps; i++)
 		if (!open_qp(rig, &rig->endpoints[i]))
@@ -177,6 +186,8 @@ void rig_close(struct rig *rig)
 		      ibv_destroy_wq(rig->wq);
 	for (int i = 0; i < rig->shape.qps && rig->endpoints[i].qp; i++)
 		err |= ibv_destroy_qp(rig->endpoints[i].qp);
+	if (rig->srq)
+		err |= ibv_destroy_srq(rig->srq);
 	if (rig->recv_cq && rig->recv_cq != rig->cq)
 		err |= ibv_destroy_cq(rig->recv_cq);
 	if (rig->cq)
@@ -235,9 +246,9 @@ void rig_acknowledge(struct rig *rig, bool one_cqe_each)
 	}
 }
 
-void rig_deliver(struct rig *rig)
+void rig_deliver(struct rig *rig, int count)
 {
-	for (int i = 0; i < ROUND; i++) {
+	for (int i = 0; i < count; i++) {
 		struct rig_qp *end = rig->turn[i];
 		uint32_t position = end->receives_done++ * RECEIVE_WQE_BYTES;
 		uint32_t rdma[STANDIN_CQE_WORDS] = { CQE_RECEIVED, MESSAGE_BYTES, 0, 0, position };

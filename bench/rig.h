@@ -11,8 +11,10 @@
 
 enum {
 	ROUND = 128, /* requests at a time: as many READs as stock can have outstanding */
+	BURST = 16,  /* the same where an SRQ is measured, as its QP holds less than a round */
 	LONGEST_CHAIN = 32,
 	DEPTH = 256,
+	SRQ_DEPTH = 4096,
 	CROWD_DEPTH = 4, /* enough where there are more QPs than requests in a round */
 	MESSAGE_BYTES = 64,
 };
@@ -25,6 +27,7 @@ struct shape {
 	bool thread_domain;
 	bool inline_data;
 	bool raw;
+	bool srq;
 	struct ibv_context *context; /* to share; NULL opens one */
 };
 
@@ -41,6 +44,7 @@ struct rig {
 	struct ibv_pd *pd, *domain; /* the same, unless there is a thread domain */
 	struct ibv_td *td;
 	struct ibv_mr *mr;
+	struct ibv_srq *srq;
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *cq_ex;
 	struct rig_qp *endpoints;
@@ -75,6 +79,7 @@ void rig_close(struct rig *rig);
 /* Hands the round's requests to the QPs in turn, and links them in chains. */
 void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain);
 void rig_acknowledge(struct rig *rig, bool one_cqe_each);
-void rig_deliver(struct rig *rig);
+/* Messages for the first `count` requests of the round */
+void rig_deliver(struct rig *rig, int count);
 
 #endif

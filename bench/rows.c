@@ -8,6 +8,7 @@
 #define QPS(count) .shape.qps = (count)
 #define EXTENDED .shape.extended = true
 #define UNLOCKED .shape.thread_domain = true
+#define SRQ .shape.srq = true
 #define RAW .shape.raw = true
 
 const struct row rows[] = {
@@ -41,6 +42,10 @@ const struct row rows[] = {
 	{ "inline", POST_SENDS, post_sends, 1, SEND, .shape.inline_data = true },
 	{ "td-write", POST_SENDS, post_sends, 1, WRITE, UNLOCKED },
 	{ "td-received", POLL_RECEIVES, poll_receives, 1, UNLOCKED },
+	{ "reposted", POLL_AND_REPOST, poll_and_repost, 1, QPS(1) },
+	{ "srq-reposted", POLL_AND_REPOST, poll_and_repost, 1, SRQ },
+	{ "reposted-16", POLL_AND_REPOST, poll_and_repost, 16, QPS(1) },
+	{ "srq-reposted-16", POLL_AND_REPOST, poll_and_repost, 16, SRQ },
 	{ "raw-send", POST_SENDS, post_sends, 1, SEND, RAW },
 	{ "raw-recv", POST_RECEIVES, post_receives, 1, RAW },
 	{ "raw-sent-16", POLL_SENDS, poll_sends, 16, SEND, RAW },

@@ -10,6 +10,7 @@ enum step {
 	POLL_SENDS,
 	POST_RECEIVES,
 	POLL_RECEIVES,
+	POLL_AND_REPOST, /* both, on a receive queue that is kept full */
 	NO_REQUESTS,
 };
 

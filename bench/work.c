@@ -68,6 +68,32 @@ void poll_receives(struct rig *rig, int batch)
 	poll_all(rig->recv_cq, rig->completions, batch);
 }
 
+static inline int post_chain_of_receives(struct rig *rig)
+{
+	struct ibv_recv_wr *bad;
+
+	return rig->srq ? ibv_post_srq_recv(rig->srq, rig->receives, &bad)
+			: ibv_post_recv(rig->endpoints->qp, rig->receives, &bad);
+}
+
+void poll_and_repost(struct rig *rig, int batch)
+{
+	int taken = 0, err = 0;
+
+	for (long i = 0; i < BURST; i += batch) {
+		taken += ibv_poll_cq(rig->recv_cq, batch, &rig->completions[i]);
+		err |= post_chain_of_receives(rig);
+	}
+	stop_unless(taken == BURST && !err, "polling and posting receives");
+}
+
+void fill_receive_queue(struct rig *rig, int batch)
+{
+	rig_deal(rig, IBV_WR_SEND, batch);
+	for (int i = 0; i < (rig->srq ? SRQ_DEPTH : DEPTH); i += batch)
+		stop_unless(!post_chain_of_receives(rig), "filling the receive queue");
+}
+
 void poll_all_ex(struct rig *rig, int batch)
 {
 	struct ibv_poll_cq_attr attr = {};

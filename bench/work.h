@@ -12,4 +12,8 @@ work_fn poll_sends, poll_receives, poll_all_ex;
 work_fn poll_nothing, poll_nothing_ex;
 work_fn floor_lock_free, floor_locked, floor_of_calls;
 
+/* This one does a burst, and needs a full queue. */
+work_fn poll_and_repost;
+void fill_receive_queue(struct rig *rig, int batch);
+
 #endif
