@@ -2,9 +2,10 @@
 # Attempts to break the provider's promise. Documentation/testing.md describes them.
 
 add_library(robust-support STATIC
-  polls.c tally.c reference/ledger.c reference/polling.c reference/posting.c reference/world.c)
+  polls.c tally.c reference/ledger.c reference/polling.c reference/posting.c reference/sharing.c
+  reference/world.c)
 target_include_directories(robust-support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(robust-support PUBLIC native-support)
+target_link_libraries(robust-support PUBLIC native-support mana::dv)
 
 add_custom_target(robust-tests)
 

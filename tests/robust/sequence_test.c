@@ -20,6 +20,9 @@
 #define DEPTH_FOR_UNSIGNALED_SENDS 8
 #define ACTIONS_PER_CROWD 200
 #define CROWD_FACTOR 8
+#define SEEDS_PER_SRQ_EPISODE 4
+#define SMALLEST_SRQ 3
+#define MOST_SPARE_SRQ_REQUESTS 200
 /* Of processor time, many times what one needs: SIGPROF ends an endless loop. */
 #define SECONDS_PER_EPISODE 20
 
@@ -275,7 +278,7 @@ static struct world_options choose_crowd(uint64_t *seed)
 	return options;
 }
 
-static struct world *choose_world(uint64_t *seed)
+static struct world *choose_world(uint64_t *seed, bool with_srqs)
 {
 	static const char *const sizings[] = {
 		[CQS_EXACT] = "exact",
@@ -285,7 +288,15 @@ static struct world *choose_world(uint64_t *seed)
 	struct world_options options =
 		random_below(seed, 6) ? choose_few(seed) : choose_crowd(seed);
 
-	print_message("  %u QPs, with %s CQs\n", 2 * options.links, sizings[options.sizing]);
+	/* A small CQ has no room for receives, and one with an SRQ's QPs may refuse to grow. */
+	if (with_srqs && options.sizing != CQS_SMALL) {
+		uint32_t spare = random_below(seed, 2) ? 4 : MOST_SPARE_SRQ_REQUESTS;
+
+		options.sizing = CQS_EXACT;
+		options.srq_depth = SMALLEST_SRQ + random_below(seed, 4 * options.links + spare);
+	}
+	print_message("  %u QPs, with %s CQs and SRQs of %u\n", 2 * options.links,
+		      sizings[options.sizing], options.srq_depth);
 	options.lossy = !random_below(seed, 6);
 	if (options.lossy)
 		set("loss", "1");
@@ -295,6 +306,7 @@ static struct world *choose_world(uint64_t *seed)
 static uint64_t run_episode(uint64_t seed)
 {
 	uint32_t bounds[COUNT_OF(actions)], total = 0;
+	bool with_srqs = seed % SEEDS_PER_SRQ_EPISODE == 0;
 	struct world *world;
 
 	/* Printed first, since a crash or a hang leaves no chance to. */
@@ -302,7 +314,7 @@ static uint64_t run_episode(uint64_t seed)
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = SECONDS_PER_EPISODE }, NULL);
 	seed *= 0x9e3779b97f4a7c15u;
 	choose_machine(&seed);
-	world = choose_world(&seed);
+	world = choose_world(&seed, with_srqs);
 	for (size_t i = 0; i < COUNT_OF(actions); i++) {
 		total += choose_weight(world, &actions[i]);
 		bounds[i] = total;
@@ -321,6 +333,8 @@ static uint64_t run_episode(uint64_t seed)
 		actions_taken++;
 	}
 	finish_requests(world);
+	if (world->options.srq_depth)
+		check_no_shared_request_is_lost(world);
 	return world->completions;
 }
 

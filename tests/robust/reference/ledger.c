@@ -210,14 +210,12 @@ static void check_receive_status(const struct end *end, const struct ibv_wc *wc)
 			   "a receive that no message took is flushed");
 }
 
-static void complete_receive(struct end *end, const struct ibv_wc *wc)
+static void check_receive(struct end *end, const struct entry *entry, const uint8_t *landed,
+			  const struct ibv_wc *wc)
 {
 	struct ledger *ledger = &end->receives;
-	const struct entry *entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
 	struct inbox *inbox = &end->inbox;
 
-	check_rule(ledger->completed != ledger->posted, wc, "only an accepted request, once");
-	check_rule(entry->wr_id == wc->wr_id, wc, "receives complete in order");
 	if (wc->status) {
 		check_receive_status(end, wc);
 		check_failure(end, ledger, entry, wc);
@@ -226,16 +224,39 @@ static void complete_receive(struct end *end, const struct ibv_wc *wc)
 	} else {
 		check_success(ledger, entry, wc);
 		check_rule(inbox->received < inbox->sent, wc, "only what was sent arrives, once");
-		check_message(&inbox->messages[inbox->received++ % MESSAGE_SLOTS],
-			      ledger_slot(ledger, ledger->completed), wc);
+		check_message(&inbox->messages[inbox->received++ % MESSAGE_SLOTS], landed, wc);
 	}
+}
+
+static void complete_receive(struct end *end, const struct ibv_wc *wc)
+{
+	struct ledger *ledger = &end->receives;
+	const struct entry *entry = &ledger->entries[ledger->completed % LEDGER_SLOTS];
+
+	check_rule(ledger->completed != ledger->posted, wc, "only an accepted request, once");
+	check_rule(entry->wr_id == wc->wr_id, wc, "receives complete in order");
+	check_receive(end, entry, ledger_slot(ledger, ledger->completed), wc);
 	ledger->completed++;
+}
+
+const uint8_t *ledger_take_shared(struct shared_queue *shared, const struct ibv_wc *wc)
+{
+	uint32_t slot = WR_ID_SLOT(wc->wr_id);
+
+	check_rule(slot < shared->depth && shared->wr_ids[slot] == wc->wr_id, wc,
+		   "only an accepted request, once");
+	check_rule(wc->status != IBV_WC_WR_FLUSH_ERR, wc, "an SRQ's request is never flushed");
+	shared->wr_ids[slot] = 0;
+	shared->outstanding--;
+	return shared_slot(shared, wc->wr_id);
 }
 
 void ledger_complete(struct end *end, const struct ibv_wc *wc)
 {
 	check_rule(wc->qp_num == end->endpoint.qp->qp_num, wc, "a completion names its QP");
-	if (WR_ID_IS_RECEIVE(wc->wr_id))
+	if (WR_ID_IS_SHARED(wc->wr_id))
+		check_receive(end, &(struct entry){ 0 }, ledger_take_shared(end->shared, wc), wc);
+	else if (WR_ID_IS_RECEIVE(wc->wr_id))
 		complete_receive(end, wc);
 	else
 		complete_send(end, wc);

@@ -43,6 +43,16 @@ struct inbox {
 	uint64_t confirmed; /* to their sender, over RC */
 };
 
+/* An SRQ. Its requests may complete in any order, on any of its QPs. */
+struct shared_queue {
+	struct ibv_srq *srq;
+	uint32_t depth, max_sges;
+	uint32_t qps;
+	uint32_t outstanding;
+	uint64_t *wr_ids; /* of the outstanding request that has each slot, or 0 */
+	uint8_t *slots;
+};
+
 struct end {
 	struct endpoint endpoint;
 	enum ibv_qp_state state; /* as last set */
@@ -52,6 +62,7 @@ struct end {
 	struct link *link;
 	struct end *peer;
 	struct ledger sends, receives;
+	struct shared_queue *shared; /* if it has one, `receives` stays empty */
 	struct inbox inbox;
 };
 
@@ -66,6 +77,15 @@ struct link {
 #define WR_ID_SERIAL(wr_id) ((wr_id) >> 16)
 #define WR_ID_END(wr_id) (((wr_id)&0xffff) >> 1)
 #define WR_ID_IS_RECEIVE(wr_id) ((wr_id)&1)
+/* A request of an SRQ names its slot in place of an end. */
+#define WR_ID_IS_SHARED(wr_id) ((wr_id)&0x8000)
+#define SHARED_WR_ID(serial, slot) ((serial) << 16 | 0x8000 | (slot) << 1 | 1)
+#define WR_ID_SLOT(wr_id) (((wr_id)&0x7fff) >> 1)
+
+static inline uint8_t *shared_slot(const struct shared_queue *shared, uint64_t wr_id)
+{
+	return shared->slots + WR_ID_SLOT(wr_id) * SLOT_BYTES;
+}
 
 static inline uint8_t *ledger_slot(const struct ledger *ledger, uint64_t index)
 {
@@ -94,6 +114,8 @@ void ledger_add_receive(struct end *end, struct entry entry);
 void ledger_note_disconnect(struct end *end, bool second_arms_count);
 /* How many requests the queue still holds for certain: unsignaled ones may be gone unseen. */
 uint64_t ledger_least_held(const struct ledger *ledger);
+/* Strikes the request off, and returns where its data landed. */
+const uint8_t *ledger_take_shared(struct shared_queue *shared, const struct ibv_wc *wc);
 void ledger_complete(struct end *end, const struct ibv_wc *wc);
 /* Whether a completion must still come without any further post. */
 bool ledger_is_owed(const struct end *end);

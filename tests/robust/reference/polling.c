@@ -11,7 +11,6 @@
 
 #define MAX_BATCH 20
 #define QUIET_POLLS 3
-#define PATIENT_ROUNDS 100
 #define PATIENT_POLLS 10000
 
 static bool is_silent(struct watched_cq *watched)
@@ -43,13 +42,29 @@ static bool may_be_unannounced(struct end *end, const struct ibv_wc *wc)
 	return end->failed_unannounced;
 }
 
+static struct end *find_end(const struct world *world, const struct watched_cq *watched,
+			    const struct ibv_wc *wc)
+{
+	if (!WR_ID_IS_SHARED(wc->wr_id)) {
+		assert_true(WR_ID_END(wc->wr_id) < count_ends(world));
+		return end_at(world, WR_ID_END(wc->wr_id));
+	}
+	for (unsigned int number = 0;; number++) {
+		struct end *end;
+
+		assert_true(number < count_ends(world));
+		end = end_at(world, number);
+		if (end->shared && end->receives.watched == watched &&
+		    end->endpoint.qp->qp_num == wc->qp_num)
+			return end;
+	}
+}
+
 static void check_polled(struct world *world, struct watched_cq *watched, const struct ibv_wc *wc,
 			 bool silent)
 {
-	struct end *end;
+	struct end *end = find_end(world, watched, wc);
 
-	assert_true(WR_ID_END(wc->wr_id) < count_ends(world));
-	end = end_at(world, WR_ID_END(wc->wr_id));
 	assert_ptr_equal(watched,
 			 WR_ID_IS_RECEIVE(wc->wr_id) ? end->receives.watched : end->sends.watched);
 	/* Where a late arm does not wake, nothing can announce a flush. */
@@ -147,7 +162,7 @@ void check_sleeper(struct world *world, struct watched_cq *watched)
 	}
 }
 
-static unsigned int poll_every_cq(struct world *world)
+unsigned int poll_every_cq(struct world *world)
 {
 	unsigned int count = 0;
 
@@ -166,7 +181,9 @@ static const struct end *serve_ends(struct world *world)
 	for (unsigned int number = 0; number < count_ends(world); number++) {
 		struct end *end = end_at(world, number);
 
-		if (end->receives.posted < end->inbox.sent && !is_stopped(end))
+		if (end->shared && end->inbox.received < end->inbox.sent && !is_stopped(end))
+			fill_shared_queue(world, end->side);
+		if (!end->shared && end->receives.posted < end->inbox.sent && !is_stopped(end))
 			post_some_receives(world, end);
 		if (ledger_is_owed(end))
 			owed = end;

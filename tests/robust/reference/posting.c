@@ -4,8 +4,6 @@
 
 #include <endian.h>
 
-#define MAX_CHAIN 8
-
 struct planned_send {
 	struct send_wr send;
 	struct entry entry;
@@ -18,8 +16,8 @@ struct plan {
 	unsigned int refused; /* the first that is invalid, or `count` */
 };
 
-static void cut(struct world *world, struct ibv_sge *sges, int count, const uint8_t *data,
-		uint32_t length, uint32_t lkey)
+void cut_into_sges(struct world *world, struct ibv_sge *sges, int count, const uint8_t *data,
+		   uint32_t length, uint32_t lkey)
 {
 	for (int i = 0; i < count; i++) {
 		uint32_t piece = i + 1 == count ? length : below(world, length + 1);
@@ -28,6 +26,14 @@ static void cut(struct world *world, struct ibv_sge *sges, int count, const uint
 		data += piece;
 		length -= piece;
 	}
+}
+
+/* A full SRQ promises each of its QPs one receive. */
+static uint64_t receives_promised(const struct end *end)
+{
+	if (!end->shared)
+		return end->receives.posted;
+	return end->inbox.received + (end->shared->outstanding == end->shared->depth);
 }
 
 /* UC drops a message that finds no receive, and the reference follows no drops. */
@@ -41,7 +47,7 @@ static enum ibv_wr_opcode choose_opcode(struct world *world, const struct end *e
 
 	if (world->options.sizing == CQS_SMALL && takes_receive(opcode))
 		return IBV_WR_RDMA_WRITE;
-	if (!is_rc(end) && takes_receive(opcode) && ++*messages > end->peer->receives.posted)
+	if (!is_rc(end) && takes_receive(opcode) && ++*messages > receives_promised(end->peer))
 		return IBV_WR_RDMA_WRITE;
 	return opcode;
 }
@@ -79,7 +85,7 @@ static void plan_send(struct world *world, const struct end *end, struct planned
 		local = memcpy(planned->inline_data, entry.source, entry.length);
 		lkey = 0;
 	}
-	cut(world, wr->sg_list, wr->num_sge, local, entry.length, lkey);
+	cut_into_sges(world, wr->sg_list, wr->num_sge, local, entry.length, lkey);
 	entry.signaled |= endpoint->options.signal_all;
 	planned->entry = entry;
 }
@@ -294,7 +300,7 @@ void post_some_sends(struct world *world, struct end *end, enum flaw flaw)
 	assert_true(ledger_least_held(&end->sends) <= end->endpoint.cap.max_send_wr);
 }
 
-void post_some_receives(struct world *world, struct end *end)
+static void post_own_receives(struct world *world, struct end *end)
 {
 	const struct endpoint *endpoint = &end->endpoint;
 	struct ledger *ledger = &end->receives;
@@ -316,8 +322,9 @@ void post_some_receives(struct world *world, struct end *end)
 					    .next = i + 1 < count ? &chain[i + 1].wr : NULL,
 					    .sg_list = chain[i].sges };
 		wr->num_sge = one_in(world, 2) ? 1 : 1 + below(world, endpoint->cap.max_recv_sge);
-		cut(world, wr->sg_list, wr->num_sge, ledger_slot(ledger, ledger->posted + i),
-		    SLOT_BYTES, endpoint->mr->lkey);
+		cut_into_sges(world, wr->sg_list, wr->num_sge,
+			      ledger_slot(ledger, ledger->posted + i), SLOT_BYTES,
+			      endpoint->mr->lkey);
 	}
 	assert_int_equal(ibv_post_recv(endpoint->qp, &chain->wr, &bad), error);
 	assert_ptr_equal(bad, error ? &chain[room].wr : NULL);
@@ -325,4 +332,12 @@ void post_some_receives(struct world *world, struct end *end)
 		entry.wr_id = chain[i].wr.wr_id;
 		ledger_add_receive(end, entry);
 	}
+}
+
+void post_some_receives(struct world *world, struct end *end)
+{
+	if (end->shared)
+		post_shared_receives(world, end->side);
+	else
+		post_own_receives(world, end);
 }

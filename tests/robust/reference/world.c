@@ -46,6 +46,8 @@ static void place_queue(struct world *world, struct end *end, struct ledger *led
 	ledger->depth = 1;
 	for (uint32_t least = 1 + below(world, world->options.depth); ledger->depth < least;)
 		ledger->depth *= 2;
+	if (ledger == &end->receives && end->shared)
+		ledger->depth = 0;
 	ledger->watched = &end->side->cqs[cq];
 	ledger->watched->requests += ledger->depth;
 }
@@ -57,6 +59,7 @@ static void place_end(struct world *world, struct end *end)
 		world->options.crossing ? end->number % 2 : below(world, STANDIN_ADAPTERS);
 
 	end->side = &world->sides[adapter];
+	choose_sharing(world, end);
 	place_queue(world, end, &end->sends);
 	place_queue(world, end, &end->receives);
 }
@@ -77,11 +80,16 @@ static void open_side(struct world *world, unsigned int adapter, size_t memory_b
 	domain.td = own(ibv_alloc_td(side->context, &(struct ibv_td_init_attr){ 0 }));
 	side->thread_domain = own(ibv_alloc_parent_domain(side->context, &domain));
 	side->mr = own(ibv_reg_mr(side->pd, world->pool, memory_bytes, ALL_ACCESS));
-	for (unsigned int i = 0; i < world->options.cqs_per_adapter; i++)
+	if (world->options.srq_depth)
+		open_shared_queue(world, side);
+	for (unsigned int i = 0; i < world->options.cqs_per_adapter; i++) {
+		/* All of the SRQ's requests may complete on any one CQ. */
+		side->cqs[i].requests += world->options.srq_depth;
 		create_watched_cq(world, side, &side->cqs[i]);
+	}
 }
 
-static uint32_t any_count_of_sges(struct world *world)
+uint32_t any_count_of_sges(struct world *world)
 {
 	return 1 + below(world, one_in(world, 4) ? MAX_SGE : 3);
 }
@@ -98,6 +106,7 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = end->sends.watched->cq,
 		.recv_cq = end->receives.watched->cq,
+		.srq = end->shared ? end->shared->srq : NULL,
 		.qp_type = type,
 		.sq_sig_all = world->options.sizing != CQS_SMALL && one_in(world, 4),
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
@@ -108,7 +117,7 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 	};
 
 	attr.cap.max_send_wr = depth_to_ask(world, &end->sends);
-	attr.cap.max_recv_wr = depth_to_ask(world, &end->receives);
+	attr.cap.max_recv_wr = end->shared ? 0 : depth_to_ask(world, &end->receives);
 	attr.cap.max_send_sge = any_count_of_sges(world);
 	attr.cap.max_recv_sge = any_count_of_sges(world);
 	attr.cap.max_inline_data = one_in(world, 3) ? 0 : below(world, 1025);
@@ -228,7 +237,9 @@ static uint8_t *give_slots(const struct world *world, struct ledger *ledger, uin
 struct world *create_world(uint64_t seed, struct world_options options)
 {
 	size_t ledger_bytes = (size_t)LEDGER_SLOTS_FOR(options.depth) * SLOT_BYTES;
-	size_t memory_bytes = POOL_BYTES + 4 * ledger_bytes * options.links;
+	size_t srq_bytes = (size_t)options.srq_depth * SLOT_BYTES;
+	size_t memory_bytes =
+		POOL_BYTES + 4 * ledger_bytes * options.links + STANDIN_ADAPTERS * srq_bytes;
 	struct world *world = allocate(sizeof(*world));
 	uint8_t *unused;
 
@@ -252,8 +263,10 @@ struct world *create_world(uint64_t seed, struct world_options options)
 		if (options.sizing != CQS_RESIZED)
 			place_end(world, end);
 	}
-	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
+	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++) {
+		world->sides[i].shared.slots = unused + i * srq_bytes;
 		open_side(world, i, memory_bytes);
+	}
 	for (unsigned int i = 0; i < options.links; i++)
 		reconnect(world, &world->links[i], true, IBV_QPS_RTS);
 	return world;

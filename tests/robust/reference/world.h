@@ -9,6 +9,8 @@
 #include "ledger.h"
 
 #define MAX_CQS_PER_ADAPTER 3
+#define MAX_CHAIN 8
+#define PATIENT_ROUNDS 100
 #define POOL_BYTES 65536
 /* Requests take their data from a pool that never changes. One that is too long still fits. */
 #define POOL_OFFSETS (POOL_BYTES - 2 * SLOT_BYTES)
@@ -27,6 +29,7 @@ struct world_options {
 	unsigned int cqs_per_adapter;
 	bool cq_for_each_direction; /* the first takes all sends, and the second all receives */
 	uint32_t depth;		    /* of the deepest queue; a power of two */
+	uint32_t srq_depth;	    /* if not 0, each adapter has an SRQ, which most QPs use */
 	bool lossy;		    /* so no UC, and an error may hide behind a time-out */
 	bool crossing;		    /* every link joins the two adapters */
 };
@@ -44,6 +47,7 @@ struct side {
 	struct ibv_context *context;
 	struct ibv_pd *pd, *thread_domain;
 	struct ibv_mr *mr;
+	struct shared_queue shared;
 	struct watched_cq cqs[MAX_CQS_PER_ADAPTER];
 };
 
@@ -77,6 +81,7 @@ static inline struct end *end_at(const struct world *world, unsigned int number)
 struct world *create_world(uint64_t seed, struct world_options options);
 struct end *any_end(struct world *world);
 struct watched_cq *any_cq(struct world *world);
+uint32_t any_count_of_sges(struct world *world);
 void read_fatal_events(struct world *world);
 void force_error(struct end *end);
 void reset_end(struct end *end);
@@ -94,11 +99,23 @@ enum flaw {
 	FLAW_FAILS,   /* one request is accepted, and must fail */
 };
 
+void cut_into_sges(struct world *world, struct ibv_sge *sges, int count, const uint8_t *data,
+		   uint32_t length, uint32_t lkey);
 void post_some_sends(struct world *world, struct end *end, enum flaw flaw);
 void post_some_receives(struct world *world, struct end *end);
 
+/* sharing.c */
+void open_shared_queue(struct world *world, struct side *side);
+/* Decides whether the end's next QP uses its adapter's SRQ. */
+void choose_sharing(struct world *world, struct end *end);
+void post_shared_receives(struct world *world, struct side *side);
+void fill_shared_queue(struct world *world, struct side *side);
+/* Stops the QPs of each SRQ. All that it was given must then have completed, or still do so. */
+void check_no_shared_request_is_lost(struct world *world);
+
 /* polling.c */
 unsigned int poll_some(struct world *world, struct watched_cq *watched);
+unsigned int poll_every_cq(struct world *world);
 void arm_cq(struct world *world, struct watched_cq *watched);
 /* If a program that slept on the CQ now would not wake, nothing new may be there for it. */
 void check_sleeper(struct world *world, struct watched_cq *watched);
