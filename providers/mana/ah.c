@@ -17,14 +17,18 @@ static bool is_ipv4(const union ibv_gid *gid)
 static int check_attributes(struct ibv_context *context, const struct ibv_ah_attr *attr)
 {
 	struct ibv_gid_entry source;
+	int err;
 
 	if (!to_mana_context(context)->has_rdma)
 		return mana_refuse(context, EOPNOTSUPP, "the Ethernet device has no addresses");
 	if (!attr->is_global)
 		return mana_refuse(context, EINVAL, "RoCE needs a GID, not a LID");
-	if (ibv_query_gid_ex(context, attr->port_num, attr->grh.sgid_index, &source, 0))
+	err = ibv_query_gid_ex(context, attr->port_num, attr->grh.sgid_index, &source, 0);
+	if (err == EINVAL || err == ENODATA)
 		return mana_refuse(context, EINVAL, "port %u has no GID %u", attr->port_num,
 				   attr->grh.sgid_index);
+	if (err)
+		return err;
 	if (is_ipv4(&source.gid) != is_ipv4(&attr->grh.dgid))
 		return mana_refuse(context, EINVAL, "one GID is of IPv4 and the other of IPv6");
 	return 0;

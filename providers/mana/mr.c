@@ -58,6 +58,7 @@ struct ibv_mr *mana_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint
 
 	if (!mr)
 		return mana_fail(ENOMEM);
+	mr->asked_iova = iova;
 	mr->access = access;
 	return finish_registration(pd, mr,
 				   ibv_cmd_reg_mr(pd, address, length, iova,
@@ -119,6 +120,9 @@ int mana_rereg_mr(struct verbs_mr *verbs_mr, int flags, struct ibv_pd *pd, void 
 	struct ibv_mr *made;
 	int err;
 
+	if (mr->opaque && !old.addr)
+		return mana_refuse(old.context, EOPNOTSUPP,
+				   "an MR of device memory cannot be registered again");
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))
 		pd = old.pd;
 	if (!pd || pd->context != old.context)
@@ -127,7 +131,7 @@ int mana_rereg_mr(struct verbs_mr *verbs_mr, int flags, struct ibv_pd *pd, void 
 		address = old.addr;
 		length = old.length;
 	}
-	made = mana_reg_mr(pd, address, length, moves ? (uintptr_t)address : mr->iova,
+	made = mana_reg_mr(pd, address, length, moves ? (uintptr_t)address : mr->asked_iova,
 			   flags & IBV_REREG_MR_CHANGE_ACCESS ? access : mr->access);
 	if (!made)
 		return errno;

@@ -42,6 +42,8 @@ endforeach()
 native_test(firmware_limits KERNELS 7.3)
 native_test(kernels KERNELS 7.3) # which chooses each kernel itself
 native_test(free_order)
+native_test(ah KERNELS 7.3 6.12 LABELS release)
+native_test(rereg KERNELS 7.3 6.12 LABELS release)
 native_test(srq KERNELS 7.3 6.12 LABELS release)
 native_test(like_stock)
 native_test(log KERNELS 7.3)

@@ -253,13 +253,13 @@ static void no_immediate_confuses_the_messages_that_wait_together(void **state)
 	post_recvs(server, 256);
 	for (uint32_t first = 0; first < 24; first += 3) {
 		for (uint32_t i = first; i < first + 3; i++)
-			post_send(client, .opcode = IBV_WR_SEND_WITH_IMM, .length = i,
+			post_send(client, .opcode = IBV_WR_SEND_WITH_IMM, .length = 64 - i,
 				  .immediate = (i + 1) * 32);
 		run_device();
 		for (uint32_t i = first; i < first + 3; i++) {
 			struct ibv_wc wc = expect_success(server->recv_cq, i);
 
-			assert_int_equal(wc.byte_len, i);
+			assert_int_equal(wc.byte_len, 64 - i);
 			assert_int_equal(be32toh(wc.imm_data), (i + 1) * 32);
 			expect_success(client->send_cq, 0);
 		}

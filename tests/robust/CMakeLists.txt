@@ -65,6 +65,17 @@ mana_register_test(robust-preemption-long COMMAND robust-preemption LABELS long 
 robust_program(limits heap.c)
 mana_register_test(robust-limits COMMAND robust-limits)
 
+robust_program(srq_faults srq_server.c)
+mana_register_test(robust-srq_faults COMMAND robust-srq_faults)
+
+robust_program(srq_shares srq_server.c)
+mana_register_test(robust-srq_shares COMMAND robust-srq_shares)
+mana_register_test(robust-srq_shares-long COMMAND robust-srq_shares LABELS long TIMEOUT 1800
+  ENVIRONMENT IDLE_QPS=2000)
+
+robust_program(srq_race)
+mana_register_test(robust-srq_race COMMAND robust-srq_race LABELS thread TIMEOUT 600)
+
 robust_program(race)
 foreach(kernel 7.3 6.12)
   mana_register_test(robust-race-${kernel} COMMAND robust-race LABELS thread TIMEOUT 600

@@ -190,6 +190,33 @@ static void live_with_connections(void)
 	persist(try_destroy(base->recv_cq));
 }
 
+static int rereg(struct ibv_mr *mr)
+{
+	return ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS) ? errno : 0;
+}
+
+static void live_with_an_srq(void)
+{
+	struct endpoint *endpoint = prepare_endpoint(open_rnic(0), QP_OPTIONS());
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 2, .max_sge = 1 } };
+	struct ibv_ah_attr address = { .is_global = true, .port_num = 1 };
+	struct ibv_qp_init_attr attr;
+	struct ibv_ah *ah;
+
+	/* It serves one QP, so a failed create that stayed counted would keep out the next. */
+	endpoint->srq = persist_to_create(ibv_create_srq(endpoint->pd, &srq));
+	attr = qp_init_attr(endpoint);
+	endpoint->qp = persist_to_create(ibv_create_qp(endpoint->pd, &attr));
+	connect_to_itself(endpoint);
+	persist(rereg(endpoint->mr));
+	expect_traffic(endpoint);
+	ah = persist_to_create(ibv_create_ah(endpoint->pd, &address));
+	persist(try_destroy(ah));
+	persist(try_move_to_state(endpoint, IBV_QPS_ERR));
+	persist(try_destroy(endpoint->qp));
+	persist(try_destroy(endpoint->srq));
+}
+
 static struct ibv_cq *persist_to_create_cq(const struct raw_port *port)
 {
 	return persist_to_create(ibv_create_cq(port->context, 64, NULL, NULL, 0));
@@ -266,6 +293,12 @@ static void cqs_and_connected_qps_survive_each_fault(void **state)
 	fail_everything_in_turn(live_with_connections);
 }
 
+static void srqs_address_handles_and_reregistration_survive_each_fault(void **state)
+{
+	setenv("MANA_SRQ", "1", true);
+	fail_everything_in_turn(live_with_an_srq);
+}
+
 static void wqs_tables_and_rss_qps_survive_each_fault(void **state)
 {
 	fail_everything_in_turn(live_with_rss);
@@ -281,6 +314,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(contexts_domains_and_memory_survive_each_fault),
 		TEST(cqs_and_connected_qps_survive_each_fault),
+		TEST(srqs_address_handles_and_reregistration_survive_each_fault),
 		TEST(wqs_tables_and_rss_qps_survive_each_fault),
 		TEST(raw_qps_and_their_hidden_objects_survive_each_fault),
 	};

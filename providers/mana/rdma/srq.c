@@ -2,10 +2,12 @@
 /*
  * A QP that goes idle keeps its share for good, so shares are kept as small as they can be. Every
  * QP gets one request. It gets more as its bursts call for them, and only while such *extras* stay
- * under a ceiling. That is higher the longer the QP has been busy, so the many that had a few
- * messages leave room for the few that have steady traffic.
+ * under a ceiling. That rises by a step each time the QP's streak of messages doubles, so those
+ * that went idle leave room for any that stays busy for longer than they did.
  */
 #include <stdlib.h>
+
+#include <ccan/ilog.h>
 
 #include "queue/sge.h"
 #include "rdma/srq.h"
@@ -13,8 +15,10 @@
 #define MAX_SHARE 256U
 /* What a QP gets before it has shown a need, while the SRQ has plenty */
 #define HEAD_START 32U
-/* From here on a QP counts as wholly busy. */
-#define LONG_STREAK 64U
+/* The streak that earns the ceiling's first step, and the one that earns its last */
+#define SHORT_STREAK 16U
+#define STEPS 12U
+#define LONG_STREAK (SHORT_STREAK << (STEPS - 1))
 /* A need shrinks by one in this many messages, so that a single stall is not paid for for ever. */
 #define MESSAGES_PER_DECAY 64U
 
@@ -94,11 +98,16 @@ static void set_list(struct mana_share *share, struct list_head *list)
 		list_add_tail(list, &share->link);
 }
 
+static bool is_busy(const struct mana_share *share)
+{
+	return share->srq->completions - share->last_message <= share->srq->max_requests / 4;
+}
+
 static uint32_t target(const struct mana_share *share)
 {
 	const struct mana_srq *srq = share->srq;
 	uint32_t least = srq->extras < srq->max_requests / 8 ? HEAD_START : 1;
-	uint32_t wanted = max(share->need, least);
+	uint32_t wanted = is_busy(share) ? max(share->need, least) : least;
 
 	return min(wanted, share->rq->queue.depth);
 }
@@ -108,7 +117,8 @@ static uint32_t allowance(const struct mana_share *share)
 {
 	const struct mana_srq *srq = share->srq;
 	uint32_t quarter = srq->outstanding / 4;
-	uint32_t ceiling = quarter + quarter * share->streak / LONG_STREAK;
+	uint32_t steps = share->streak < SHORT_STREAK ? 0 : ilog32_nz(share->streak / SHORT_STREAK);
+	uint32_t ceiling = quarter + quarter * steps / STEPS;
 	uint32_t others = srq->extras - (share->held - !!share->held);
 
 	return 1 + (ceiling > others ? (ceiling - others) / 2 : 0);
@@ -290,20 +300,18 @@ void mana_share_give_back(struct mana_share *share, uint32_t kept)
 	mana_unlock(&srq->lock);
 }
 
-/* A burst that took all of a share may have been cut short by it, so the need is twice the burst.
- */
+/* The share itself may have cut a burst short, so the need is twice the burst. */
 static void note_traffic(struct mana_share *share, uint32_t count, uint32_t burst)
 {
 	struct mana_srq *srq = share->srq;
 	uint32_t index = load_relaxed(&share->rq->queue.retired);
-	bool is_close = srq->completions - share->last_message <= srq->max_requests / 4;
 
-	share->streak = min((is_close ? share->streak : 0) + count, LONG_STREAK);
+	share->streak = min((is_busy(share) ? share->streak : 0) + count, LONG_STREAK);
 	srq->completions += count;
 	share->last_message = srq->completions;
 	if (share->need < 2 * burst)
 		share->need = 2 * burst;
-	else if (index % MESSAGES_PER_DECAY < count)
+	else if (share->need && index % MESSAGES_PER_DECAY < count)
 		share->need--;
 }
 
