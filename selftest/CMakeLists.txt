@@ -9,8 +9,8 @@ add_executable(mana-selftest
   probes/psn_arming.c probes/psn_search.c probes/raw.c probes/rnic.c probes/trailer.c
   suite/batches.c suite/caps.c suite/concurrency.c suite/cq.c suite/crowds.c suite/data.c
   suite/disconnects.c suite/discovery.c suite/domains.c suite/errors.c suite/events.c suite/flush.c
-  suite/handlers.c suite/inline.c suite/ordering.c suite/refusals.c suite/states.c suite/statuses.c
-  suite/suite.c suite/traits.c suite/unsupported.c)
+  suite/handlers.c suite/inline.c suite/ordering.c suite/refusals.c suite/srq.c suite/states.c
+  suite/statuses.c suite/suite.c suite/traits.c suite/unsupported.c)
 target_include_directories(mana-selftest PRIVATE .)
 target_compile_definitions(mana-selftest PRIVATE _GNU_SOURCE SELFTEST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mana-selftest PRIVATE mana::dv ${CMAKE_DL_LIBS})

@@ -108,6 +108,7 @@ struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end)
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = end->cq[SEND_SIDE],
 		.recv_cq = end->cq[RECV_SIDE],
+		.srq = end->srq,
 		.cap = { .max_send_wr = end->spec.sends,
 			 .max_recv_wr = end->spec.receives,
 			 .max_send_sge = end->spec.sges,
@@ -193,6 +194,7 @@ struct pair_end *create_end(struct spec spec, struct borrowed borrowed)
 	} else {
 		create_cqs(end);
 	}
+	end->srq = borrowed.srq;
 	create_qp(end);
 
 	end->self = (struct address){

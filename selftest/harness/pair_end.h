@@ -67,6 +67,7 @@ struct pair_end {
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq[SIDE_COUNT];
 	struct ibv_cq_ex *cq_ex[SIDE_COUNT];
+	struct ibv_srq *srq; /* if not NULL, the end's receives go to it */
 	struct ibv_qp *qp;
 	struct ibv_qp_ex *qp_ex;
 	struct ibv_qp_cap cap;
@@ -80,6 +81,7 @@ struct borrowed {
 	const struct pair_end *cqs_of;
 	const struct pair_end *buffer_of; /* with its MR, so both need the same PD */
 	struct ibv_pd *pd;
+	struct ibv_srq *srq; /* NULL for none */
 };
 
 struct pair_end *create_end(struct spec spec, struct borrowed borrowed);

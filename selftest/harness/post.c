@@ -161,5 +161,8 @@ void submit_receives(struct pair_end *end, struct ibv_recv_wr *wr)
 {
 	struct ibv_recv_wr *bad;
 
-	check_ok(ibv_post_recv(end->qp, wr, &bad));
+	if (end->srq)
+		check_ok(ibv_post_srq_recv(end->srq, wr, &bad));
+	else
+		check_ok(ibv_post_recv(end->qp, wr, &bad));
 }

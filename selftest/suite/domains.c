@@ -101,6 +101,37 @@ static void a_pd_in_use_is_not_freed(void)
 	expect_usable(pair);
 }
 
+static void a_pd_is_held_by_its_address_handle(void)
+{
+	struct ibv_qp_attr attr = attributes_for(unconnected_pair().near, IBV_QPS_RTR);
+	struct ibv_pd *pd = created(ibv_alloc_pd(adapter.context));
+	struct ibv_ah *ah;
+
+	defer(release_pd, pd);
+	ah = offered(ibv_create_ah, pd, &attr.ah_attr);
+	check_refused(ibv_dealloc_pd(pd), EBUSY);
+	check_ok(ibv_destroy_ah(ah));
+}
+
+static void a_region_registered_anew_covers_only_its_new_memory(void)
+{
+	uint8_t *new_buffer = scratch(DEFAULT_BYTES);
+	struct pair pair = open_pair();
+	uint8_t *old_buffer = pair.near->buffer;
+	int result = ibv_rereg_mr(pair.near->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, new_buffer,
+				  DEFAULT_BYTES, 0);
+
+	if (result && errno == EOPNOTSUPP)
+		skip("ibv_rereg_mr is not supported");
+	check_equal(result, 0);
+	pair.near->buffer = new_buffer;
+	expect_usable(pair);
+	pair.near->buffer = old_buffer;
+	order_recv(pair.far, .length = 8);
+	order_send(pair.near, .length = 8);
+	expect_send(pair.near, .status = IBV_WC_LOC_PROT_ERR);
+}
+
 static void a_key_of_another_pd_gives_loc_prot_err(void)
 {
 	struct ibv_pd *other = created(ibv_alloc_pd(adapter.context));
@@ -122,6 +153,8 @@ const struct test_case domain_cases[] = {
 	CASE(a_qp_in_a_thread_domain_carries_traffic),
 	CASE(a_thread_domain_in_use_is_not_freed),
 	CASE(a_pd_in_use_is_not_freed),
+	CASE(a_pd_is_held_by_its_address_handle),
+	CASE(a_region_registered_anew_covers_only_its_new_memory),
 	CASE(a_key_of_another_pd_gives_loc_prot_err),
 	{},
 };

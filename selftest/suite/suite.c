@@ -18,6 +18,7 @@ const struct topic topics[] = {
 	{ "handlers", handler_cases },
 	{ "events", event_cases },
 	{ "batches", batch_cases },
+	{ "srq", srq_cases },
 	{ "domains", domain_cases },
 	{ "concurrency", concurrency_cases },
 	{ "unsupported", unsupported_cases },

@@ -137,10 +137,10 @@ static void a_refused_reregistration_leaves_the_region_usable(void)
 {
 	struct pair pair = open_pair();
 
-	if (!ibv_rereg_mr(pair.near->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, pair.near->buffer,
-			  DEFAULT_BYTES / 2, 0))
-		skip("the device can register a region anew");
-	check_equal(errno, EOPNOTSUPP);
+	/* No device grants remote writes without local ones. */
+	check(ibv_rereg_mr(pair.near->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+			   IBV_ACCESS_REMOTE_WRITE) != 0);
+	check(errno == EINVAL || errno == EOPNOTSUPP);
 	expect_usable(pair);
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from manalab import paths
-from tests.selftest.selftest_report import CASES_ONLY, SUITE_BREAKS, Report, check_ours
+from tests.selftest.selftest_report import CASES_ONLY, SUITE_BREAKS, WITH_SRQS, Report, check_ours
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("conformance_peers.toml").read_text())
 # Stock miscounts a long chain, posts an overlong message, and trusts a CQE from before a RESET.
@@ -17,7 +17,7 @@ STOCK_BREAKS = (*SUITE_BREAKS, "wqe-count", "bad-wqe", "bad-trailer")
 def run_suite(guest, device, timeout, *patterns, **stack):
     command = [guest.built("mana-selftest"), "-v", "-d", device, "-t", timeout]
     result = guest.run([*command, *(patterns or [CASES_ONLY])], timeout=1800, check=False,
-                       trace=False, **stack)
+                       trace=False, env=WITH_SRQS, **stack)
     return Report(result.stdout)
 
 

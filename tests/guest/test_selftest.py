@@ -7,7 +7,7 @@ from comparison import cases
 from manalab.contents import KERNELS
 from tests.selftest.example_output import check_raw_rss
 from tests.selftest.selftest_report import (
-    ASSUMPTIONS, ETHERNET_PROBES_BREAK, PROBES_BREAK, Report, check_ours,
+    ASSUMPTIONS, ETHERNET_PROBES_BREAK, PROBES_BREAK, WITH_SRQS, Report, check_ours,
 )
 
 RUN_DEADLINE = 900
@@ -29,7 +29,8 @@ def macs(guest):
 @pytest.mark.quick_on_each("kernel")
 @pytest.mark.parametrize("kernel", cases([*KERNELS, "6.18", "7.2"], quick=KERNELS))
 def test_an_ordinary_user_passes_every_case_and_probe(guest, kernel):
-    result = guest.run([*AS_NOBODY, *selftest(guest)], timeout=RUN_DEADLINE, trace=False)
+    result = guest.run([*AS_NOBODY, *selftest(guest)], timeout=RUN_DEADLINE, trace=False,
+                       env=WITH_SRQS)
     report = Report(result.stdout)
     check_ours(report, kernel)
     assert report.seen().keys() >= set(ASSUMPTIONS)
@@ -42,7 +43,7 @@ def run_with_a_peer(guest, patterns):
     listener.expect("listening")
     sent = guest.counters()["adapters"][1]["rc_rx_bytes"]
     result = guest.run(selftest(guest, "--device=mana_0", f"--peer={address}", *patterns),
-                       timeout=RUN_DEADLINE)
+                       timeout=RUN_DEADLINE, env=WITH_SRQS)
     assert result.provider == listener.wait().provider == "ours"
     assert guest.counters()["adapters"][1]["rc_rx_bytes"] > sent
     check_ours(Report(result.stdout), guest.kernel)

@@ -14,7 +14,7 @@ if(CMAKE_CROSSCOMPILING)
   target_link_options(selftest-on-standin PRIVATE LINKER:--no-as-needed)
   target_link_libraries(selftest-on-standin PRIVATE manasim-uverbs mana::dv ${CMAKE_DL_LIBS})
   mana_register_test(selftest_defaults COMMAND selftest-on-standin --timeout 120 TIMEOUT 900
-    ENVIRONMENT MANASIM_TOLERATE=memory-key,cq-unrung)
+    ENVIRONMENT MANA_SRQ=1 MANASIM_TOLERATE=memory-key,cq-unrung)
   return()
 endif()
 

@@ -25,6 +25,9 @@ KERNEL_LACKS = {
     "7.3": set(),
 }
 
+SRQS_OFF = "SRQs are off: MANA_SRQ=1 turns them on"
+WITH_SRQS = {"MANA_SRQ": "1"}
+
 CASES_ONLY = "[!p]*"
 
 ASSUMPTIONS = ("loopback", "max-rd-atomic", "fence", "acknowledged-psn-arm", "arm-behind-producer")

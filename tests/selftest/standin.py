@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from selftest_report import Report
+from selftest_report import WITH_SRQS, Report
 
 PROGRAMS = {path.name: path for path in map(Path, os.environ["PROGRAMS"].split(":"))}
 KERNELS = ("7.3", "6.12", "6.17")
@@ -14,9 +14,10 @@ MACS = ("02:00:00:00:00:01", "02:00:00:00:01:01")
 DEADLINE = 600
 
 
-def environment(kernel="7.3", settings=None, tolerate=()):
+def environment(kernel="7.3", settings=None, tolerate=(), srqs=True):
     return {
         **os.environ,
+        **(WITH_SRQS if srqs else {"MANA_SRQ": "0"}),
         "LD_PRELOAD": os.environ["STANDIN_PRELOAD"],
         # Under ASan, the dlopen() of the provider ignores the run path.
         "LD_LIBRARY_PATH": str(PROGRAMS["mana-selftest"].parents[1] / "lib"),

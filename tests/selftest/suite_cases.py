@@ -4,7 +4,7 @@
 import unittest
 
 import standin
-from selftest_report import CASES_ONLY, SUITE_BREAKS, check_ours
+from selftest_report import CASES_ONLY, SRQS_OFF, SUITE_BREAKS, check_ours
 
 
 class SuiteCase(unittest.TestCase):
@@ -27,6 +27,12 @@ class SwitchesTogether(SuiteCase):
 
     def test_the_suite_passes_on_6_17(self):
         self.check("6.17", [{}])
+
+    def test_the_cases_of_srqs_say_how_to_turn_them_on(self):
+        report = standin.selftest("srq/*", "unsupported/an_srq_*", srqs=False)
+        self.assertEqual(set(report.having("skip").values()), {SRQS_OFF})
+        self.assertEqual(list(report.having("pass")),
+                         ["unsupported/an_srq_is_created_exactly_if_advertised"])
 
 
 class EachSwitchAlone(SuiteCase):
