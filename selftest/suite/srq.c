@@ -79,9 +79,10 @@ static void a_lone_qp_takes_the_requests_in_order(void)
 
 static void qps_on_different_cqs_never_take_the_same_request(void)
 {
-	struct pair pairs[SHARERS] = { open_pair_on_new_srq() };
+	struct pair pairs[SHARERS];
 	uint32_t taken = 0;
 
+	pairs[0] = open_pair_on_new_srq();
 	for (int i = 1; i < SHARERS; i++)
 		pairs[i] = open_sharer(pairs[0].near);
 	post_all_requests(pairs[0].near);
