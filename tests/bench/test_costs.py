@@ -67,6 +67,10 @@ def test_an_empty_poll_at_most_doubles_its_cost_for_a_hundred_times_the_qps(prof
     assert profiles["empty-6400qp"].instructions <= 2 * profiles["empty-64qp"].instructions
 
 
+def test_a_receive_through_an_srq_costs_at_most_twice_a_plain_one(profiles):
+    assert profiles["srq-reposted"].instructions <= 2 * profiles["reposted"].instructions
+
+
 @pytest.mark.long
 def test_create_err_and_destroy_cost_about_the_same_among_ten_times_as_many_qps(ours):
     few, many = map(ours.lives, rows.CROWDS)

@@ -24,6 +24,7 @@ struct mana_rdma_ring {
 	struct mana_room booked; /* under the CQ's mutex */
 	atomic_bool overbooked;	 /* it is large enough only because of the program's `cqe` */
 	bool linked;
+	uint32_t wave_end;				     /* under the CQ's lock: see dealt.h */
 	alignas(MANA_CACHE_LINE) _Atomic(uint32_t) screened; /* see watch.c */
 };
 

@@ -47,6 +47,11 @@ MANA_INLINE uint32_t rdma_cqe_type(const struct gdma_cqe *cqe)
 	return FIELD_GET(RDMA_CQE_TYPE, gdma_cqe_word(cqe, RDMA_CQE_HEADER));
 }
 
+MANA_INLINE bool rdma_cqe_has_immediate(uint32_t type)
+{
+	return type == RDMA_CQE_RECV_IMM || type == RDMA_CQE_WRITE_IMM;
+}
+
 static inline bool rdma_cqe_is_uc_send(const struct gdma_cqe *cqe)
 {
 	return rdma_cqe_type(cqe) == RDMA_CQE_UC_SENT && (gdma_cqe_trailer(cqe) & GDMA_CQE_FROM_SQ);

@@ -153,8 +153,7 @@ static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 		const struct mana_recv_slot *slot = mana_recv_slot(queue, index);
 
 		mana_complete_recv(wc, queue->qp_num, slot, slot->capacity);
-		mana_add_immediate(wc, rq->sorted_types[index & queue->slot_mask],
-				   *mana_sorted_immediate(rq, index));
+		mana_add_immediate(wc, rq->sorted_types[index & queue->slot_mask], slot->position);
 	}
 	store_release(&queue->retired, index);
 	if (rq->share.srq && burst)

@@ -2,6 +2,7 @@
 #include "rdma/poll.h"
 #include "queue/poll_ex.h"
 #include "rdma/acks.h"
+#include "rdma/dealt.h"
 #include "rdma/failure.h"
 #include "rdma/line.h"
 #include "rdma/receives.h"
@@ -18,7 +19,7 @@ MANA_INLINE bool take_plain_receive(struct mana_rdma_qp *qp, const struct mana_c
 				    const struct gdma_cqe *cqe, struct ibv_wc *wc)
 {
 	return likely(qp && rdma_cqe_type(cqe) == RDMA_CQE_RECV) &&
-	       mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, wc);
+	       mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, 0, wc);
 }
 
 MANA_INLINE bool is_psn_cqe_of(const struct mana_rdma_qp *qp, const struct mana_cq_ring *ring,
@@ -49,14 +50,18 @@ static MANA_OUTLINE struct ibv_wc *take_other_cqe(struct mana_cq_ring *ring,
 {
 	uint32_t type = rdma_cqe_type(cqe);
 
-	if (qp && (type == RDMA_CQE_RECV_IMM || type == RDMA_CQE_WRITE_IMM) &&
-	    mana_take_receive(&qp->rq.base.queue, ring, cqe, type, wc))
+	if (qp && rdma_cqe_has_immediate(type) &&
+	    mana_take_receive(&qp->rq.base.queue, ring, cqe, type, 0, wc))
 		return wc + 1;
 	mana_sort_cqe(ring, cqe);
-	/* An SRQ sizes a QP's share by how many of its receives wait together, so they gather. */
-	if (qp && qp->rq.share.srq && !mana_has_acked(&qp->sq))
-		return wc;
 	return mana_line_serve(to_rdma_cq(ring->cq), wc, end);
+}
+
+static MANA_OUTLINE uint32_t take_dealt_run(struct mana_cq_ring *ring, struct mana_rdma_qp *qp,
+					    const struct gdma_cqe *cqe, struct ibv_wc *wc,
+					    const struct ibv_wc *end)
+{
+	return mana_take_dealt(&qp->rq, ring, cqe, wc, min(ring->hw.fenced - cqe, end - wc));
 }
 
 /* Takes the CQEs that one load fence has covered. A run of them from one QP arms its PSN once. */
@@ -77,7 +82,15 @@ MANA_INLINE struct ibv_wc *take_fenced(struct mana_rdma_cq *cq, struct mana_cq_r
 			unarmed = &qp->sq;
 			wc = take_psn_cqe(cq, &qp->sq, cqe, wc, end);
 		} else {
-			wc = take_other_cqe(ring, qp, cqe, wc, end);
+			uint32_t dealt =
+				qp && qp->rq.share.srq ? take_dealt_run(ring, qp, cqe, wc, end) : 0;
+
+			if (dealt) {
+				wc += dealt;
+				cqe += dealt - 1;
+			} else {
+				wc = take_other_cqe(ring, qp, cqe, wc, end);
+			}
 		}
 	} while (++cqe != ring->hw.fenced && wc != end);
 
@@ -172,11 +185,6 @@ static int end_poll_with_chores(struct mana_rdma_cq *cq, const struct ibv_wc *fi
 	return wc == first ? mana_cq_poll_nothing(&cq->base) : wc - first;
 }
 
-MANA_INLINE bool has_more_to_give(const struct mana_rdma_cq *cq)
-{
-	return attention(cq, MANA_CQ_ALERTED) || load_relaxed(&cq->base.has_backlog);
-}
-
 /* Does all that a poll may have to, from `wc` on, and releases the lock. */
 static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
 					struct ibv_wc *wc, const struct ibv_wc *end)
@@ -192,7 +200,7 @@ static MANA_OUTLINE int poll_thoroughly(struct mana_rdma_cq *cq, const struct ib
 			wc = mana_line_serve(cq, wc, end);
 		if (wc != end)
 			wc = take_from_rings(cq, wc, end);
-	} while (wc != end && has_more_to_give(cq));
+	} while (wc != end && attention(cq, MANA_CQ_ALERTED));
 	return end_poll_with_chores(cq, first, wc);
 }
 
@@ -211,9 +219,9 @@ static MANA_OUTLINE int poll_rings(struct mana_rdma_cq *cq, int max, struct ibv_
 		wc = take_from_rings(cq, first, end);
 	else
 		wc = take_from_ring(cq, load_relaxed(&cq->base.polled_ring), first, end);
-	if (needs_thorough_poll(cq))
-		return wc != end && has_more_to_give(cq) ? poll_thoroughly(cq, first, wc, end)
-							 : end_poll_with_chores(cq, first, wc);
+	if (unlikely(attention(cq, MANA_CQ_URGENT)))
+		return attention(cq, MANA_CQ_ALERTED) ? poll_thoroughly(cq, first, wc, end)
+						      : end_poll_with_chores(cq, first, wc);
 	mana_unlock(&cq->base.lock);
 	return wc - first;
 }
@@ -279,6 +287,18 @@ MANA_INLINE bool peek_lone(const struct mana_rdma_cq *cq, struct gdma_cq *ring)
 	       (ring->fenced != ring->milestone && !attention(cq, MANA_CQ_SEVERAL_RINGS));
 }
 
+static MANA_OUTLINE int poll_lone_dealt(struct mana_rdma_cq *cq, struct ibv_wc *wc,
+					struct mana_rdma_qp *qp)
+{
+	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+
+	if (!mana_take_dealt(&qp->rq, ring, ring->hw.next, wc, 1))
+		return poll_rings(cq, 1, wc);
+	gdma_cq_move_to(&ring->hw, ring->hw.next + 1);
+	mana_unlock(&cq->base.lock);
+	return 1;
+}
+
 /* For a CQE that was peeked at, and is no plain receive. It releases the lock. */
 static MANA_OUTLINE int poll_lone_other(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 					struct mana_rdma_qp *qp)
@@ -288,7 +308,7 @@ static MANA_OUTLINE int poll_lone_other(struct mana_rdma_cq *cq, struct ibv_wc *
 	bool filled;
 
 	if (!is_psn_cqe_of(qp, ring, cqe))
-		return poll_rings(cq, 1, wc);
+		return qp && qp->rq.share.srq ? poll_lone_dealt(cq, wc, qp) : poll_rings(cq, 1, wc);
 	filled = take_psn_cqe(cq, &qp->sq, cqe, wc, wc + 1) != wc;
 	gdma_cq_move_to(&ring->hw, cqe + 1);
 	mana_arm_psn(&qp->sq);
@@ -346,6 +366,8 @@ MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool e
 		gdma_cq_move_to(&ring->hw, cqe + 1);
 		return end_lone_poll(cq, extended);
 	}
+	if (!extended && qp && rdma_cqe_type(cqe) == RDMA_CQE_RECV && qp->rq.share.srq)
+		return poll_lone_dealt(cq, wc, qp);
 	return extended ? finish_step(cq, qp) : poll_lone_other(cq, wc, qp);
 }
 

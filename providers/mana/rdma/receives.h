@@ -6,8 +6,10 @@
 #include "rdma/cqe.h"
 #include "rdma/qp.h"
 
-/* The slot of the request at `index`, if that is posted and the CQE names it. `mark` may be
- * MANA_SLOT_DEALT. */
+/*
+ * The slot of the request at `index`, if that is posted and the CQE names it. `mark` is
+ * MANA_SLOT_DEALT for a QP that has an SRQ, and otherwise 0.
+ */
 MANA_INLINE struct mana_recv_slot *mana_named_receive(const struct mana_queue *queue,
 						      const struct mana_cq_ring *ring,
 						      const struct gdma_cqe *cqe, uint32_t index,
@@ -23,19 +25,6 @@ MANA_INLINE struct mana_recv_slot *mana_named_receive(const struct mana_queue *q
 	return slot;
 }
 
-/*
- * Where a sorted receive's immediate waits. A dealt one keeps its marked position, as the short
- * cuts look at its slot while later CQEs gather, and an immediate could pass for the position of
- * those.
- */
-MANA_INLINE uint32_t *mana_sorted_immediate(const struct mana_rdma_rq *rq, uint32_t index)
-{
-	const struct mana_queue *queue = &rq->base.queue;
-
-	return rq->share.srq ? &rq->share.immediates[index & queue->slot_mask]
-			     : &mana_recv_slot(queue, index)->position;
-}
-
 /* A WRITE's data went elsewhere, so the receive's buffers do not bound it. */
 MANA_INLINE bool mana_receive_holds(const struct mana_recv_slot *slot, uint32_t type,
 				    uint32_t bytes)
@@ -49,7 +38,7 @@ MANA_INLINE void mana_add_immediate(struct ibv_wc *wc, uint32_t type, uint32_t i
 	if (type == RDMA_CQE_RECV_INVALIDATE) {
 		wc->wc_flags = IBV_WC_WITH_INV;
 		wc->invalidated_rkey = immediate;
-	} else if (type == RDMA_CQE_RECV_IMM || type == RDMA_CQE_WRITE_IMM) {
+	} else if (rdma_cqe_has_immediate(type)) {
 		wc->wc_flags = IBV_WC_WITH_IMM;
 		wc->imm_data = htobe32(immediate);
 	}
@@ -59,11 +48,12 @@ MANA_INLINE void mana_add_immediate(struct ibv_wc *wc, uint32_t type, uint32_t i
 
 /* For a queue that has no sorted receives. Returns whether it filled `wc`. */
 MANA_INLINE bool mana_take_receive(struct mana_queue *queue, const struct mana_cq_ring *ring,
-				   const struct gdma_cqe *cqe, uint32_t type, struct ibv_wc *wc)
+				   const struct gdma_cqe *cqe, uint32_t type, uint32_t mark,
+				   struct ibv_wc *wc)
 {
 	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	uint32_t index = load_relaxed(&queue->retired);
-	const struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index, 0);
+	const struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index, mark);
 
 	if (!slot || !mana_receive_holds(slot, type, bytes))
 		return false;

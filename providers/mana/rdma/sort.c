@@ -27,7 +27,7 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 						      .status = IBV_WC_LOC_LEN_ERR });
 		return;
 	}
-	*mana_sorted_immediate(rq, index) = gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
+	slot->position = gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
 	slot->capacity = bytes;
 	rq->sorted_types[index & queue->slot_mask] = rdma_cqe_type(cqe);
 	rq->sorted++;

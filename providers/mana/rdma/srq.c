@@ -26,12 +26,17 @@ struct mana_srq_request {
 	uint64_t wr_id;
 	uint32_t sge_count;
 	uint32_t capacity;
+	struct ibv_sge sges[];
 };
+
+static struct mana_srq_request *request_of(const struct mana_srq *srq, uint32_t number)
+{
+	return srq->requests + number * srq->request_bytes;
+}
 
 static void free_srq(struct mana_srq *srq)
 {
 	free(srq->requests);
-	free(srq->sges);
 	free(srq->unused);
 	free(srq->pool);
 	free(srq);
@@ -46,11 +51,11 @@ int mana_srq_create(struct ibv_pd *pd, uint32_t requests, uint32_t sges, struct 
 	srq->max_requests = requests;
 	srq->max_sges = sges;
 	srq->pool_mask = roundup_pow_of_two(requests) - 1;
-	srq->requests = calloc(requests, sizeof(*srq->requests));
-	srq->sges = calloc(requests, sges * sizeof(*srq->sges));
+	srq->request_bytes = sizeof(struct mana_srq_request) + sges * sizeof(struct ibv_sge);
+	srq->requests = calloc(requests, srq->request_bytes);
 	srq->unused = calloc(requests, sizeof(*srq->unused));
 	srq->pool = calloc(srq->pool_mask + 1, sizeof(*srq->pool));
-	if (!srq->requests || !srq->sges || !srq->unused || !srq->pool) {
+	if (!srq->requests || !srq->unused || !srq->pool) {
 		free_srq(srq);
 		return ENOMEM;
 	}
@@ -129,19 +134,25 @@ static void deal(struct mana_share *share, uint32_t count)
 	struct mana_srq *srq = share->srq;
 	struct mana_queue *queue = &share->rq->queue;
 	uint32_t index = load_relaxed(&queue->posted), end = index + count;
+	/* Copies, which the compiler need not read again after each store to the ring */
+	struct mana_recv_slot *slots = queue->slots;
+	uint32_t *numbers = share->numbers, slot_mask = queue->slot_mask, head = srq->pool_head;
 	struct gdma_ring ring = queue->ring;
 
 	for (; index != end; index++) {
-		uint32_t number = srq->pool[srq->pool_head++ & srq->pool_mask];
-		const struct mana_srq_request *request = &srq->requests[number];
+		uint32_t number = srq->pool[head++ & srq->pool_mask];
+		const struct mana_srq_request *request = request_of(srq, number);
 
-		share->numbers[index & queue->slot_mask] = number;
-		*mana_recv_slot(queue, index) =
+		numbers[index & slot_mask] = number;
+		slots[index & slot_mask] =
 			(struct mana_recv_slot){ request->wr_id, ring.position | MANA_SLOT_DEALT,
 						 request->capacity };
-		mana_push_scatter_wqe(&ring, 0, 0, &srq->sges[(size_t)number * srq->max_sges],
-				      request->sge_count);
+		if (likely(request->sge_count == 1))
+			mana_push_scatter_wqe(&ring, 0, 0, request->sges, 1);
+		else
+			mana_push_scatter_wqe(&ring, 0, 0, request->sges, request->sge_count);
 	}
+	srq->pool_head = head;
 	set_held(share, share->held + count);
 	queue->ring.position = ring.position;
 	store_release(&queue->posted, end);
@@ -164,9 +175,12 @@ static void fill(struct mana_share *share, uint32_t wanted)
 
 		deal(share, min(count, GDMA_DOORBELL_MAX_COUNT));
 	}
-	set_list(share, !share->held		      ? &srq->starving
-			: share->held < target(share) ? &srq->wanting
-						      : NULL);
+	wanted = target(share);
+	/* Several at a time share a doorbell. */
+	share->low = wanted - wanted / 4;
+	set_list(share, !share->held	       ? &srq->starving
+			: share->held < wanted ? &srq->wanting
+					       : NULL);
 }
 
 /* For when the pool has gained `count` requests. Every QP gets its first before any gets more. */
@@ -185,15 +199,15 @@ static void serve_lists(struct mana_srq *srq, uint32_t count)
 MANA_INLINE void add_to_pool(struct mana_srq *srq, const struct ibv_recv_wr *wr, uint32_t sge_count)
 {
 	uint32_t number = srq->unused[srq->max_requests - ++srq->outstanding];
-	struct ibv_sge *sges = &srq->sges[(size_t)number * srq->max_sges];
+	struct mana_srq_request *request = request_of(srq, number);
 
-	srq->requests[number] = (struct mana_srq_request){
+	*request = (struct mana_srq_request){
 		.wr_id = wr->wr_id,
 		.sge_count = sge_count,
 		.capacity = mana_receive_capacity(wr->sg_list, sge_count),
 	};
 	for (uint32_t i = 0; i < sge_count; i++)
-		sges[i] = wr->sg_list[i];
+		request->sges[i] = wr->sg_list[i];
 	srq->pool[srq->pool_tail++ & srq->pool_mask] = number;
 }
 
@@ -207,12 +221,16 @@ static MANA_COLD int refuse(struct mana_srq *srq, struct ibv_recv_wr *wr,
 	return mana_result(ENOMEM);
 }
 
-int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+MANA_INLINE bool has_listed_shares(const struct mana_srq *srq)
 {
-	uint32_t before;
+	return !list_empty(&srq->starving) || !list_empty(&srq->wanting);
+}
 
-	mana_lock(&srq->lock);
-	before = srq->outstanding;
+static MANA_OUTLINE int post_and_unlock(struct mana_srq *srq, struct ibv_recv_wr *wr,
+					struct ibv_recv_wr **bad_wr)
+{
+	uint32_t before = srq->outstanding;
+
 	for (; wr && likely(srq->outstanding != srq->max_requests); wr = wr->next) {
 		if (likely(wr->num_sge == 1))
 			add_to_pool(srq, wr, 1);
@@ -221,21 +239,39 @@ int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_
 		else
 			break;
 	}
-	if (!list_empty(&srq->starving) || !list_empty(&srq->wanting))
+	if (has_listed_shares(srq))
 		serve_lists(srq, srq->outstanding - before);
 	mana_unlock(&srq->lock);
 	return unlikely(wr) ? refuse(srq, wr, bad_wr) : 0;
 }
 
+static MANA_COLD int wait_and_post(struct mana_srq *srq, struct ibv_recv_wr *wr,
+				   struct ibv_recv_wr **bad_wr)
+{
+	mana_lock_wait(&srq->lock);
+	return post_and_unlock(srq, wr, bad_wr);
+}
+
+/* A lone request that no QP waits for needs no call, and so no saving of registers. */
+int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (!mana_trylock(&srq->lock))
+		return wait_and_post(srq, wr, bad_wr);
+	if (!wr || wr->next || wr->num_sge != 1 || srq->outstanding == srq->max_requests ||
+	    has_listed_shares(srq))
+		return post_and_unlock(srq, wr, bad_wr);
+	add_to_pool(srq, wr, 1);
+	mana_unlock(&srq->lock);
+	return 0;
+}
+
 int mana_share_init(struct mana_share *share, struct mana_srq *srq, struct mana_rq *rq)
 {
-	size_t slots = rq->queue.slot_mask + 1;
 	bool fits;
 
-	share->numbers = calloc(2 * slots, sizeof(*share->numbers));
+	share->numbers = calloc(rq->queue.slot_mask + 1, sizeof(*share->numbers));
 	if (!share->numbers)
 		return ENOMEM;
-	share->immediates = share->numbers + slots;
 	mana_lock(&srq->lock);
 	fits = srq->qps < mana_srq_max_qps(srq);
 	srq->qps += fits;
@@ -300,36 +336,43 @@ void mana_share_give_back(struct mana_share *share, uint32_t kept)
 	mana_unlock(&srq->lock);
 }
 
-/* The share itself may have cut a burst short, so the need is twice the burst. */
-static void note_traffic(struct mana_share *share, uint32_t count, uint32_t burst)
+static MANA_OUTLINE void refill_and_unlock(struct mana_share *share)
 {
-	struct mana_srq *srq = share->srq;
-	uint32_t index = load_relaxed(&share->rq->queue.retired);
+	fill(share, target(share));
+	mana_unlock(&share->srq->lock);
+}
 
+/* The share itself may have cut a burst short, so the need is twice the burst. */
+MANA_INLINE void note_traffic(struct mana_share *share, uint32_t count, uint32_t burst,
+			      uint32_t retired)
+{
 	share->streak = min((is_busy(share) ? share->streak : 0) + count, LONG_STREAK);
-	srq->completions += count;
-	share->last_message = srq->completions;
-	if (share->need < 2 * burst)
+	share->last_message = share->srq->completions += count;
+	if (share->need < 2 * burst) {
 		share->need = 2 * burst;
-	else if (share->need && index % MESSAGES_PER_DECAY < count)
+		share->low = max(share->low, burst + 1);
+	} else if (retired % MESSAGES_PER_DECAY < count && share->need) {
 		share->need--;
+	}
 }
 
 void mana_share_complete(struct mana_share *share, uint32_t count, uint32_t burst)
 {
 	struct mana_srq *srq = share->srq;
 	const struct mana_queue *queue = &share->rq->queue;
-	uint32_t end = load_relaxed(&queue->retired), wanted;
+	uint32_t end = load_relaxed(&queue->retired), index = end - count, *unused;
 
 	mana_lock(&srq->lock);
-	for (uint32_t index = end - count; index != end; index++)
-		srq->unused[srq->max_requests - srq->outstanding--] =
-			share->numbers[index & queue->slot_mask];
-	set_held(share, share->held - count);
-	note_traffic(share, count, burst);
-	/* Several at a time share a doorbell. */
-	wanted = target(share);
-	if (share->held < wanted - wanted / 4)
-		fill(share, wanted);
-	mana_unlock(&srq->lock);
+	unused = &srq->unused[srq->max_requests - srq->outstanding];
+	do
+		*unused++ = share->numbers[index & queue->slot_mask];
+	while (++index != end);
+	srq->outstanding -= count;
+	share->held -= count;
+	srq->extras -= count - !share->held;
+	note_traffic(share, count, burst, end);
+	if (share->held < share->low)
+		refill_and_unlock(share);
+	else
+		mana_unlock(&srq->lock);
 }

@@ -13,7 +13,7 @@
 #include "queue/receive.h"
 
 #define MANA_MAX_SRQ_REQUESTS (1U << 20)
-/* Set in the position of a dealt receive's slot, which keeps it from the poll's short cuts */
+/* Set in the position of a dealt receive's slot, so that it cannot pass for a plain one */
 #define MANA_SLOT_DEALT 1U
 
 struct mana_srq {
@@ -27,9 +27,8 @@ struct mana_srq {
 	uint32_t completions; /* ever; it serves as a clock */
 	uint32_t qps;
 
-	/* A request is known by its number, which indexes these two. */
-	struct mana_srq_request *requests;
-	struct ibv_sge *sges;
+	void *requests; /* each is known by its number here */
+	size_t request_bytes;
 	uint32_t *unused; /* a stack of max_requests - outstanding numbers */
 	uint32_t *pool;	  /* a ring of numbers, the oldest at pool_head */
 	uint32_t pool_mask;
@@ -44,14 +43,18 @@ struct mana_srq {
 struct mana_share {
 	struct mana_srq *srq; /* NULL for a QP that has none */
 	struct mana_rq *rq;
-	uint32_t *numbers;    /* of the request in each slot */
-	uint32_t *immediates; /* of each slot's message, under the CQ's lock */
+	uint32_t *numbers; /* of the request in each slot */
 	uint32_t held;
 	uint32_t need;	       /* what its bursts of messages have called for */
 	uint32_t streak;       /* of messages that followed each other closely */
 	uint32_t last_message; /* by the SRQ's clock */
+	uint32_t low;	       /* with fewer than this, it is filled again */
 	struct list_head *list;
 	struct list_node link;
+
+	/* Under the CQ's lock: see dealt.h */
+	uint32_t wave_end;
+	uint32_t burst;
 };
 
 static inline struct mana_srq *to_mana_srq(struct ibv_srq *srq)
