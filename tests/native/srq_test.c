@@ -6,7 +6,8 @@
 
 #include "support/connection.h"
 
-#define SRQ_ATTR(...) (&(struct ibv_srq_init_attr){ .attr = { __VA_ARGS__ } })
+#define SRQ_ATTR(requests, sges) \
+	(&(struct ibv_srq_init_attr){ .attr = { .max_wr = (requests), .max_sge = (sges) } })
 
 static struct ibv_device_attr query_device(struct ibv_context *context)
 {
@@ -91,9 +92,9 @@ static void expect_size(struct ibv_srq *srq, uint32_t requests, uint32_t sges)
 static void both_creates_grant_what_a_query_tells(void **state)
 {
 	struct ibv_pd *pd = own(ibv_alloc_pd(open_rnic(0)));
-	struct ibv_srq_init_attr plain = { .srq_context = pd, .attr = { 100, 0 } };
+	struct ibv_srq_init_attr plain = { .srq_context = pd, .attr = { .max_wr = 100 } };
 	struct ibv_srq_init_attr_ex extended = {
-		.attr = { 7, 3 },
+		.attr = { .max_wr = 7, .max_sge = 3 },
 		.comp_mask = IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_TYPE,
 		.srq_type = IBV_SRQT_BASIC,
 		.pd = pd,
@@ -376,6 +377,42 @@ static void a_qp_without_an_srq_can_share_the_cq(void **state)
 	expect_no_completion(server->recv_cq);
 }
 
+static void a_qp_of_a_thread_domain_shares_the_srq_of_its_pd(void **state)
+{
+	struct endpoint *client = create_endpoint(0);
+	struct endpoint *server = prepare_endpoint(open_rnic(1), QP_OPTIONS(.srq_wr = 16));
+	struct ibv_parent_domain_init_attr domain = {
+		.pd = server->pd,
+		.td = own(ibv_alloc_td(server->context, &(struct ibv_td_init_attr){ 0 })),
+	};
+
+	server->pd = own(ibv_alloc_parent_domain(server->context, &domain));
+	add_qp(server);
+	connect_endpoints(client, server);
+	expect_traffic(client);
+	post_recv(server, .wr_id = 7);
+	move_to_state(server, IBV_QPS_ERR);
+	expect_no_completion(server->recv_cq);
+	reset_and_reconnect(client);
+	post_send(client);
+	expect_success(server->recv_cq, 7);
+}
+
+/* A share is empty when its QP connects first, or when the others have taken all that was posted.
+ */
+static void a_post_goes_to_the_qp_that_has_none(void **state)
+{
+	struct endpoint *first = connect_pair(.srq_wr = 64), *second = connect_siblings(first);
+
+	post_send(second);
+	expect_no_completion(second->peer->recv_cq);
+	post_recvs(first->peer, 2);
+	assert_int_equal(expect_success(second->peer->recv_cq, 1).qp_num, second->peer->qp->qp_num);
+	post_recv(first->peer, .wr_id = 2);
+	post_send(second);
+	expect_success(second->peer->recv_cq, 2);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -396,6 +433,8 @@ int main(int argc, char **argv)
 		TEST(each_qp_completes_and_wakes_on_its_own_cq),
 		TEST(a_sleeper_gets_a_whole_burst),
 		TEST(a_qp_without_an_srq_can_share_the_cq),
+		TEST(a_qp_of_a_thread_domain_shares_the_srq_of_its_pd),
+		TEST(a_post_goes_to_the_qp_that_has_none),
 	};
 
 	setenv("MANA_SRQ", "1", true);

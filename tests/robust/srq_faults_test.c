@@ -110,7 +110,7 @@ static void a_qp_that_never_reached_rtr_gives_all_back(void **state)
 
 static void the_loss_of_the_device_completes_what_came(void **state)
 {
-	struct ibv_srq_init_attr another = { .attr = { REQUESTS, 1 } };
+	struct ibv_srq_init_attr another = { .attr = { .max_wr = REQUESTS } };
 
 	start_with_unpolled_messages();
 	standin_unbind(1);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Threads receive through one SRQ, each on a CQ and a connection of its own, and post back what
- * they get. Each also ends its connection now and then, while the others deal to it and take from
- * it.
+ * they get. They sleep while nothing comes. Each also ends its connection now and then, while the
+ * others deal to it and take from it.
  */
-#include <sched.h>
+#include <poll.h>
 
 #include "support/connection.h"
 #include "support/threads.h"
@@ -14,6 +14,7 @@
 #define CONNECTIONS 30
 #define BURST 8
 #define MESSAGE_BYTES 8
+#define PATIENCE_MS 60000
 
 static struct endpoint *clients[THREADS];
 static atomic_uint next_thread;
@@ -26,17 +27,34 @@ static int post_request(const struct endpoint *server, uint64_t id)
 			     .offset = id * MESSAGE_BYTES);
 }
 
+/* Returns what a poll does, but sleeps if that is nothing. */
+static int poll_or_sleep(struct ibv_cq *cq, struct ibv_wc *wc)
+{
+	struct pollfd channel = { .fd = cq->channel->fd, .events = POLLIN };
+	int polled = ibv_poll_cq(cq, 1, wc);
+	void *user_context;
+
+	if (polled)
+		return polled;
+	require(!ibv_req_notify_cq(cq, 0));
+	polled = ibv_poll_cq(cq, 1, wc);
+	if (polled)
+		return polled;
+	require(poll(&channel, 1, PATIENCE_MS) == 1);
+	while (!ibv_get_cq_event(cq->channel, &cq, &user_context))
+		ibv_ack_cq_events(cq, 1);
+	return 0;
+}
+
 static void receive(const struct endpoint *server, unsigned int messages)
 {
 	while (messages) {
 		struct ibv_wc wc;
-		int polled = ibv_poll_cq(server->recv_cq, 1, &wc);
+		int polled = poll_or_sleep(server->recv_cq, &wc);
 
 		require(polled >= 0);
-		if (!polled) {
-			sched_yield();
+		if (!polled)
 			continue;
-		}
 		require(!wc.status && wc.qp_num == server->qp->qp_num && wc.wr_id < REQUESTS);
 		require(add(&completions[wc.wr_id], 1) + 1 == load(&posts[wc.wr_id]));
 		require(!post_request(server, wc.wr_id));

@@ -88,17 +88,18 @@ static void nor_do_long_bursts_of_many(void **state)
 	run_crowd(idle_qps / 5, LONGEST_BURST, 4 * LONGEST_BURST / BUSY_BURST);
 }
 
-/* The CQ is twice as large as the firmware's largest ring, and every request completes unpolled. */
+/* The CQ is twice as large as the firmware's largest ring, and all shares fill between two polls.
+ */
 static void small_rings_do_not_overrun(void **state)
 {
-	uint32_t qps = idle_qps / 10;
 	struct endpoint **clients;
 
 	set("max-cq-entries", "2048");
 	server = start_server(IBV_QPT_RC, REQUESTS, CQ_ENTRIES);
-	clients = accept_clients(qps);
-	send_and_receive(clients, qps, LONGEST_BURST);
-	expect_all_to_receive_at_once(clients, qps);
+	clients = accept_clients(idle_qps);
+	send_and_receive(clients, idle_qps / 10, LONGEST_BURST);
+	send_and_receive(clients, idle_qps, 16);
+	expect_all_to_receive_at_once(clients, idle_qps);
 }
 
 /* The shares are larger than the CQ, but the clients keep within it, as on any adapter. */

@@ -34,7 +34,8 @@ struct endpoint *prepare_endpoint(struct ibv_context *context, struct qp_options
 	endpoint->mr =
 		own(ibv_reg_mr(endpoint->pd, endpoint->buffer, options.buffer_bytes, ALL_ACCESS));
 	if (options.srq_wr) {
-		struct ibv_srq_init_attr srq = { .attr = { options.srq_wr, options.recv_sge } };
+		struct ibv_srq_init_attr srq = { .attr = { .max_wr = options.srq_wr,
+							   .max_sge = options.recv_sge } };
 
 		endpoint->srq = own(ibv_create_srq(endpoint->pd, &srq));
 	}
