@@ -7,8 +7,8 @@
 void open_shared_queue(struct world *world, struct side *side)
 {
 	struct shared_queue *shared = &side->shared;
-	struct ibv_srq_init_attr attr = { .attr = { world->options.srq_depth,
-						    any_count_of_sges(world) } };
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = world->options.srq_depth,
+						    .max_sge = any_count_of_sges(world) } };
 
 	assert_int_equal(
 		manadv_set_context_attr(side->context, MANADV_CTX_ATTR_SRQ, &(uint32_t){ 1 }), 0);
