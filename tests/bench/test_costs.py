@@ -67,8 +67,9 @@ def test_an_empty_poll_at_most_doubles_its_cost_for_a_hundred_times_the_qps(prof
     assert profiles["empty-6400qp"].instructions <= 2 * profiles["empty-64qp"].instructions
 
 
-def test_a_receive_through_an_srq_costs_at_most_twice_a_plain_one(profiles):
-    assert profiles["srq-reposted"].instructions <= 2 * profiles["reposted"].instructions
+@pytest.mark.parametrize("plain", ["reposted", "reposted-16"])
+def test_a_receive_through_an_srq_costs_at_most_twice_a_plain_one(profiles, plain):
+    assert profiles[f"srq-{plain}"].instructions <= 2 * profiles[plain].instructions
 
 
 @pytest.mark.long

@@ -20,7 +20,7 @@ endfunction()
 robust_program(sequence)
 target_link_libraries(robust-sequence PRIVATE mana_model)
 mana_register_test(robust-sequence COMMAND robust-sequence 1 100)
-# Ten million actions
+# Over eight million actions
 mana_register_test(robust-sequence-long COMMAND robust-sequence 1001 4000 LABELS long TIMEOUT 3600)
 
 foreach(topic bad_device misuse network)

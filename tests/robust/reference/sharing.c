@@ -93,7 +93,8 @@ static void drain(struct side *side)
 		while (!ibv_poll_cq(looped.send_cq, 1, &wc)) {
 			if (rounds == PATIENT_ROUNDS)
 				fail_msg("an SRQ has lost %u requests", shared->outstanding);
-			standin_advance(MICROSECONDS(4) << rounds++ / 4);
+			/* 100 ms in all: many time-outs, but few enough RNR NAKs to play */
+			standin_advance(MICROSECONDS(20) * rounds++);
 		}
 		assert_int_equal(wc.status, IBV_WC_SUCCESS);
 		assert_int_equal(ibv_poll_cq(looped.recv_cq, 1, &wc), 1);
