@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 # For the static library too
-include_directories(.)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 # The minor version is above any of rdma-core's own, so that ldconfig prefers this file.
 rdma_shared_provider(mana libmana.map 1 1.100.0

@@ -16,8 +16,7 @@ extern "C" {
 enum manadv_set_ctx_attr_type {
 	/* attr points to a struct manadv_ctx_allocators */
 	MANADV_CTX_ATTR_BUF_ALLOCATORS = 0,
-	/* attr points to a uint32_t: 1 offers emulated SRQs, and 0 does not. Only libmana has it.
-	 */
+	/* libmana only. attr points to a uint32_t: 1 offers emulated SRQs, and 0 does not. */
 	MANADV_CTX_ATTR_SRQ = 0x100,
 };
 

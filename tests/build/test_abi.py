@@ -57,8 +57,15 @@ def header_as_library(header_text, names_from, include, directory):
     return directory / "all.so"
 
 
+def without_further_constants(header_text, stock):
+    """Ours may add to an enum. The constants that are left are still compared by value."""
+    constant = re.compile(r"^\t(MANADV_\w+) =.*\n", re.MULTILINE)
+    return constant.sub(lambda line: line[0] if line[1] in stock else "", header_text)
+
+
 def compare_with_stock(header_text, directory):
     stock = (libdir(STOCK).parent / HEADER).read_text()
+    header_text = without_further_constants(header_text, stock)
     include = libdir(STOCK).parent / "include"
     theirs = header_as_library(stock, stock, include, directory / "stock")
     ours = header_as_library(header_text, stock, include, directory / "ours")
