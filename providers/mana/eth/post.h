@@ -6,6 +6,6 @@
 #include "eth/qp.h"
 
 int mana_eth_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-void mana_eth_offer_send_batches(struct mana_qp *qp);
+void mana_eth_offer_send_batches(struct mana_qp *base);
 
 #endif

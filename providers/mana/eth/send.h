@@ -9,9 +9,9 @@
 #include "eth/qp.h"
 
 /* Each takes its data from its own arguments, not from wr->sg_list, and returns 0 or an errno. */
-int mana_eth_stage_send(struct mana_sender *qp, const struct ibv_send_wr *wr,
+int mana_eth_stage_send(struct mana_sender *sender, const struct ibv_send_wr *wr,
 			const struct ibv_sge *sges, size_t count);
-int mana_eth_stage_copy(struct mana_sender *qp, const struct ibv_send_wr *wr,
+int mana_eth_stage_copy(struct mana_sender *sender, const struct ibv_send_wr *wr,
 			const struct ibv_data_buf *pieces, size_t count);
 
 #endif

@@ -37,7 +37,7 @@ static inline struct mana_sender *ex_to_mana_sender(struct ibv_qp_ex *qp)
 }
 
 /* Sets all but the functions that start, complete and abort a batch. */
-void mana_batch_offer(struct mana_sender *qp, struct mana_queue *sq,
+void mana_batch_offer(struct mana_sender *sender, struct mana_queue *sq,
 		      const struct mana_stagers *stagers);
 void mana_batch_refuse(struct mana_sender *qp, int err, const char *reason);
 void mana_batch_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length);

@@ -100,7 +100,7 @@ static inline struct mana_cq_ring *mana_later_ring(struct mana_cq_ring *ring)
 
 /* The first ring can be replaced, so this needs the CQ's lock, its event lock or its mutex. */
 #define mana_for_each_ring(cq, ring) \
-	for (ring = load_acquire(&(cq)->rings); ring; ring = mana_later_ring(ring))
+	for ((ring) = load_acquire(&(cq)->rings); (ring); (ring) = mana_later_ring(ring))
 
 /* Needs no lock: whoever takes a CQE out of a ring has first noted what that left to do. */
 MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)

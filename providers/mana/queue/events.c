@@ -9,8 +9,7 @@ void mana_cq_arm(struct mana_cq *cq, bool due)
 	mana_lock(&cq->event_lock);
 	cq->wants_event = true;
 	due = due || mana_cq_may_owe_flushes(cq);
-	mana_for_each_ring(cq, ring)
-	{
+	mana_for_each_ring(cq, ring) {
 		gdma_cq_arm(&ring->hw, due);
 		due = false;
 	}

@@ -35,7 +35,7 @@ struct ibv_qp_init_attr_ex mana_qp_attr_for_kernel(const struct ibv_qp_init_attr
 	struct ibv_qp_init_attr_ex copy = {};
 
 	/* An older program's structure may end before the members that its mask does not name. */
-	memcpy(&copy, attr, offsetofend(struct ibv_qp_init_attr_ex, pd));
+	memcpy(&copy, attr, offsetof(struct ibv_qp_init_attr_ex, xrcd));
 	copy.comp_mask = IBV_QP_INIT_ATTR_PD;
 	copy.srq = NULL;
 	copy.cap.max_inline_data = 0;

@@ -35,8 +35,7 @@ static bool needs_sorting(struct mana_cq *cq)
 	bool held_up = false, fires = false;
 
 	mana_lock(&cq->event_lock);
-	mana_for_each_ring(cq, ring)
-	{
+	mana_for_each_ring(cq, ring) {
 		fires |= gdma_cq_arm_would_fire(&ring->hw);
 		held_up |= holds_up_events(&ring->hw);
 	}

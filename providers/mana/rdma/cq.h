@@ -77,6 +77,6 @@ static inline struct mana_rdma_ring *to_rdma_ring(struct mana_cq_ring *ring)
 
 bool mana_is_rdma_cq(struct ibv_cq *cq);
 /* Makes the rest of a CQ whose first ring the kernel has taken for an RNIC's. */
-void mana_rdma_cq_init(struct mana_cq *cq, uint32_t vector);
+void mana_rdma_cq_init(struct mana_cq *base, uint32_t vector);
 
 #endif

@@ -5,6 +5,6 @@
 
 #include "rdma/qp.h"
 
-void mana_rdma_offer_send_batches(struct mana_qp *qp);
+void mana_rdma_offer_send_batches(struct mana_qp *base);
 
 #endif

@@ -318,7 +318,7 @@ static int create_with_srq(const struct ibv_qp_init_attr_ex *asked, struct mana_
 		return mana_refuse(asked->pd->context, EINVAL,
 				   "a QP and its SRQ must have the same PD");
 	/* An older program's structure may end here, and nothing later matters to RC or UC. */
-	memcpy(&attr, asked, offsetofend(struct ibv_qp_init_attr_ex, pd));
+	memcpy(&attr, asked, offsetof(struct ibv_qp_init_attr_ex, xrcd));
 	attr.cap.max_recv_wr = min(mana_srq_share_depth(srq), deepest);
 	attr.cap.max_recv_sge = srq->max_sges;
 	err = create(&attr, created);

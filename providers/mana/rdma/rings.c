@@ -85,8 +85,8 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 	struct mana_room booked = {}, planned = room;
 	struct mana_cq_ring *ring;
 
-	mana_for_each_ring(&cq->base, ring) booked =
-		mana_room_sum(booked, to_rdma_ring(ring)->booked);
+	mana_for_each_ring(&cq->base, ring)
+		booked = mana_room_sum(booked, to_rdma_ring(ring)->booked);
 	if (booked.visible + room.visible > completions)
 		planned.visible = max(booked.visible, room.visible);
 	else if (booked.visible || room.visible)
@@ -113,8 +113,7 @@ static struct mana_cq_ring *make_do(struct mana_cq_ring *fresh)
 {
 	struct mana_cq_ring *ring;
 
-	mana_for_each_ring(fresh->cq, ring)
-	{
+	mana_for_each_ring(fresh->cq, ring) {
 		if (is_unused(ring) && ring->hw.entries >= fresh->hw.entries) {
 			drop_unlinked(fresh);
 			return ring;
@@ -132,8 +131,7 @@ static struct mana_cq_ring *roomiest_ring(struct mana_rdma_cq *cq, struct mana_r
 	struct mana_cq_ring *ring, *roomiest = NULL;
 	int64_t most_spare = INT64_MIN;
 
-	mana_for_each_ring(&cq->base, ring)
-	{
+	mana_for_each_ring(&cq->base, ring) {
 		struct mana_room sum = mana_room_sum(to_rdma_ring(ring)->booked, room);
 		int64_t spare = ring->hw.entries - most_cqes(sum, cq->base.verbs.cq.cqe);
 
@@ -152,8 +150,7 @@ int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_
 	struct mana_cq_ring *ring;
 	int err;
 
-	mana_for_each_ring(&cq->base, ring)
-	{
+	mana_for_each_ring(&cq->base, ring) {
 		if (try_book(ring, room)) {
 			*booked = ring;
 			return 0;
@@ -281,8 +278,7 @@ int mana_rings_resize(struct mana_cq *cq, uint32_t completions)
 	int err = 0;
 
 	pthread_mutex_lock(&to_rdma_cq(cq)->mutex);
-	mana_for_each_ring(cq, ring)
-	{
+	mana_for_each_ring(cq, ring) {
 		struct mana_room booked = to_rdma_ring(ring)->booked;
 		uint64_t needed = most_cqes(booked, completions);
 

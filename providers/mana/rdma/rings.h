@@ -16,7 +16,7 @@ struct mana_room mana_room_sum(struct mana_room a, struct mana_room b);
 /* For a CQ's first QP: whether a large first ring holds what it asked for, but not its grant */
 bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room);
 /* The ring may be new. It then serves the CQ only once the booking is confirmed. */
-int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **ring);
+int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **booked);
 /* Both in one ring, unless the firmware makes none so large */
 int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
 			 struct mana_cq_ring **first_ring, struct mana_room second,
@@ -24,11 +24,11 @@ int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
 /* Refuses a side whose completions alone are more than the largest ring holds. */
 int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room);
 void mana_rings_confirm(struct mana_cq_ring *ring);
-void mana_rings_unbook(struct mana_cq_ring *ring, struct mana_room room);
+void mana_rings_unbook(struct mana_cq_ring *base, struct mana_room room);
 
 /* These are the CQ's own operations. */
 
 int mana_rings_resize(struct mana_cq *cq, uint32_t completions);
-int mana_rings_destroy_further(struct mana_cq *cq);
+int mana_rings_destroy_further(struct mana_cq *base);
 
 #endif

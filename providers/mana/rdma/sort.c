@@ -166,7 +166,8 @@ void mana_sort_rings(struct mana_rdma_cq *cq)
 {
 	struct mana_cq_ring *ring;
 
-	mana_for_each_ring(&cq->base, ring) mana_sort_ring(ring);
+	mana_for_each_ring(&cq->base, ring)
+		mana_sort_ring(ring);
 }
 
 void mana_lock_and_sort_ring(struct mana_cq_ring *ring)

@@ -5,11 +5,11 @@
 
 #include "rdma/qp.h"
 
-int mana_rdma_modify(struct mana_qp *qp, struct ibv_qp_attr *attr, int mask, enum ibv_qp_state from,
-		     enum ibv_qp_state to);
-int mana_rdma_destroy(struct mana_qp *qp);
-void mana_rdma_look_for_failure(struct mana_qp *qp);
-void mana_rdma_take_fatal_event(struct mana_qp *qp);
-void mana_rdma_fail(struct mana_qp *qp);
+int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
+		     enum ibv_qp_state from, enum ibv_qp_state to);
+int mana_rdma_destroy(struct mana_qp *base);
+void mana_rdma_look_for_failure(struct mana_qp *base);
+void mana_rdma_take_fatal_event(struct mana_qp *base);
+void mana_rdma_fail(struct mana_qp *base);
 
 #endif
