@@ -23,7 +23,7 @@ static void send_and_receive(struct endpoint **clients, uint32_t count, uint32_t
 
 static struct endpoint **accept_clients(uint32_t count)
 {
-	struct endpoint **clients = allocate(count * sizeof(*clients));
+	struct endpoint **clients = allocate(count * sizeof(struct endpoint *));
 
 	for (uint32_t i = 0; i < count; i++)
 		clients[i] = accept_client(server);
