@@ -54,7 +54,7 @@ def test_perftest_sends_nothing_inline_on_an_adapter_that_it_does_not_know(guest
     ("ib_send_bw", "--use-srq", "Failed to exchange data"),
     ("ib_atomic_bw", "", "Couldn't post send"),
 ])
-def test_what_the_kernel_lacks_fails_at_once(guest, program, options, words):
+def test_what_is_lacking_or_not_turned_on_fails_at_once(guest, program, options, words):
     pair = with_devices(f"{program} -F -x {IPV4_GID} {options}", 0)
     expect_failure(start_pair(guest, pair), words)
 

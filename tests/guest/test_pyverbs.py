@@ -13,8 +13,8 @@ GAPS = tomllib.loads((HERE / "pyverbs_gaps.toml").read_text())["gap"]
 PAGE = HERE.parents[1] / "Documentation/compatibility.md"
 # The others only skip, which takes most of the suite's time.
 MODULES_THAT_APPLY = (
-    "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd", "test_qp",
-    "test_rdmacm", "test_relaxed_ordering",
+    "test_addr", "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd",
+    "test_qp", "test_rdmacm", "test_relaxed_ordering",
 )
 OWN_RUNNER = """
 cd "$(mktemp -d)" && cp -r /usr/share/doc/rdma-core/tests . && gunzip tests/*.gz
@@ -22,6 +22,8 @@ echo 4 >/proc/sys/vm/nr_hugepages
 trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
 python3 tests/run_tests.py --dev mana_0 --gid 1
 """
+# Two tests of re-registration receive into a buffer by its old key, on purpose.
+with_stale_keys = pytest.mark.guest(allow=("memory-key",))
 
 
 def gaps_of(test, gaps):
@@ -39,9 +41,10 @@ def surprises(outcomes, device, gaps):
     return found
 
 
-def run_suite(guest, *arguments):
+def run_suite(guest, *arguments, **env):
     command = ["python3", HERE / "programs/run_pyverbs.py", *arguments]
-    env = {"NO_COLLECTOR": "1"} if guest.provider == "stock" else {}
+    if guest.provider == "stock":
+        env["NO_COLLECTOR"] = "1"
     result = guest.run(command, timeout=1200, env=env)
     assert result.provider == guest.provider
     return dict(re.findall(r"(?m)^outcome (\S+) (.*?) *$", result.stdout))
@@ -87,12 +90,14 @@ def test_the_tests_of_pds_and_cqs_pass_but_for_those_listed(guest):
 
 
 @pytest.mark.long
+@with_stale_keys
 def test_the_modules_that_apply_pass_but_for_their_listed_tests(guest):
     rnic, _ = run_without_surprises(guest, *MODULES_THAT_APPLY)
     assert f"| libmana | {passes(rnic)} |" in PAGE.read_text()
 
 
 @pytest.mark.long
+@with_stale_keys
 def test_every_test_passes_or_ends_for_its_listed_reason(guest):
     rnic, ethernet = run_without_surprises(guest)
     total = f"{passes(rnic) + passes(ethernet)} of {len(rnic)}"
@@ -104,6 +109,7 @@ def test_every_test_passes_or_ends_for_its_listed_reason(guest):
 
 
 @pytest.mark.long
+@with_stale_keys
 def test_the_suites_own_runner_reaches_its_summary(guest):
     result = guest.run(OWN_RUNNER, timeout=1200, check=False)
     assert result.provider == guest.provider
