@@ -4,6 +4,7 @@
 
 install(TARGETS mana LIBRARY)
 install(FILES providers/mana/manadv.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/infiniband")
+install(FILES providers/mana/ucx.env DESTINATION "${CMAKE_INSTALL_DATADIR}/libmana")
 
 get_target_property(LIBRARY_VERSION mana VERSION)
 set(staging "${PROJECT_BINARY_DIR}/install")

@@ -34,7 +34,7 @@ FULL = (
     "openmpi-bin", "ucx-utils", "netcat-traditional",
     # To compile programs for the guest.
     "libc6-dev", "libibverbs-dev", "librdmacm-dev", "libbsd-dev",
-    "unpack:libdpdk-dev", "unpack:libopenmpi-dev",
+    "unpack:libdpdk-dev", "unpack:libopenmpi-dev", "unpack:libucx-dev",
 )  # fmt: skip
 
 # Kept with all that they depend on. A kernel that has one built in, or lacks it, is no fault.

@@ -117,6 +117,7 @@ def _archive() -> Path:
             "check-mana": paths.CHECKOUT / "tarball/check-mana",
             "bin": root / "usr/bin",
             "lib": root / tree.LIBRARIES,
+            "ucx.env": root / "usr/share/libmana/ucx.env",
             **{licence.name: licence for licence in sorted(paths.CHECKOUT.glob("COPYING.*"))},
         }
         with tarfile.open(root / "draft", "w:gz") as tarball:

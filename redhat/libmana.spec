@@ -116,6 +116,7 @@ fi
 %dir %{private_libdir}/libibverbs
 %{private_libdir}/libmana.so.1*
 %{private_libdir}/libibverbs/libmana-rdmav*.so
+%{_datadir}/libmana
 
 %files devel
 %dir %{_includedir}/libmana

@@ -25,7 +25,7 @@ def compiler_flags(root: Path) -> list[str]:
 
 @functools.cache
 def compile_program(*sources: str) -> Path:
-    """Links verbs, rdma_cm, DPDK or MPI, whichever it uses. The first source names the program."""
+    """Links verbs, rdma_cm, DPDK, MPI or UCX, as it needs. The first source names the program."""
     root = tree.ensure(contents.FULL)
     libraries = root / tree.LIBRARIES
     program = paths.BUILD / "guest-programs" / Path(sources[0]).stem
@@ -34,7 +34,7 @@ def compile_program(*sources: str) -> Path:
         Step(f"compiling {program.name}", quiet=True).run([
             "gcc", *compiler_flags(root), "-o", draft, *(SOURCES / name for name in sources),
             f"-B{libraries}", f"-L{libraries}", "-Wl,--as-needed,--allow-shlib-undefined",
-            "-libverbs", "-lrdmacm", "-l:libmpi.so.40", "-lm",
+            "-libverbs", "-lrdmacm", "-l:libmpi.so.40", "-lucp", "-lucs", "-lm",
             *(f"-lrte_{name}" for name in _DPDK_LIBRARIES),
         ])  # fmt: skip
         # A guest of another lab may be running the old file.

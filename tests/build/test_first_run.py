@@ -34,6 +34,7 @@ def test_the_archive_holds_one_script_the_library_and_the_self_test():
     assert names == {
         "check-mana", "bin/mana-selftest", "lib/libmana.so.1", "lib/libmana.so.1.100.0",
         "lib/libibverbs/libmana-rdmav34.so", "COPYING.md", "COPYING.GPL2", "COPYING.OpenIB",
+        "ucx.env",
     }  # fmt: skip
 
 

@@ -19,6 +19,7 @@ PROVIDER_FILES = {
     "lib/libibverbs/libmana-rdmav34.so",
     "lib/pkgconfig/libmana.pc",
     "include/infiniband/manadv.h",
+    "share/libmana/ucx.env",
     "share/man/man3/manadv_alloc_pd.3",
     "share/man/man3/manadv_init_obj.3",
     "share/man/man3/manadv_set_context_attr.3",

@@ -147,6 +147,7 @@ def test_the_rpms_list_the_library_the_link_the_header_and_the_pages():
         "/usr/lib64/libmana/libibverbs/libmana-rdmav34.so",
         "/usr/lib64/libmana/pkgconfig/libmana.pc",
         "/usr/include/libmana/infiniband/manadv.h",
+        "/usr/share/libmana/ucx.env",
         "/usr/share/man/man1/mana-selftest.1.gz",
         "/usr/share/man/man1/manasim.1.gz",
         "/usr/share/man/man3/manadv_alloc_pd.3mana.gz",

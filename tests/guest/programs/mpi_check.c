@@ -37,22 +37,67 @@ static void allreduce(int words)
 		incoming[i] -= outgoing[i];
 }
 
-static void put(int words)
+static MPI_Win open_window(uint32_t *memory)
 {
 	MPI_Win window;
 
-	MPI_Win_create(incoming, sizeof(incoming), sizeof(incoming[0]), MPI_INFO_NULL,
+	MPI_Win_create(memory, MAX_WORDS * sizeof(*memory), sizeof(*memory), MPI_INFO_NULL,
 		       MPI_COMM_WORLD, &window);
 	MPI_Win_fence(0, window);
-	MPI_Put(outgoing, words, MPI_UINT32_T, peer, 0, words, MPI_UINT32_T, window);
+	return window;
+}
+
+static void close_window(MPI_Win window)
+{
 	MPI_Win_fence(0, window);
 	MPI_Win_free(&window);
+}
+
+static void put(int words)
+{
+	MPI_Win window = open_window(incoming);
+
+	MPI_Put(outgoing, words, MPI_UINT32_T, peer, 0, words, MPI_UINT32_T, window);
+	close_window(window);
+}
+
+static void get(int words)
+{
+	MPI_Win window = open_window(outgoing);
+
+	MPI_Get(incoming, words, MPI_UINT32_T, peer, 0, words, MPI_UINT32_T, window);
+	close_window(window);
+}
+
+/* Adds its words to the peer's zeros. The first goes in two parts, and is fetched in between. */
+static void atomic(int words)
+{
+	uint32_t parts[] = { outgoing[0] - 1, 1 }, fetched[] = { 1, 0 };
+	MPI_Win window = open_window(incoming);
+
+	for (size_t i = 0; i < COUNT(parts); i++) {
+		MPI_Fetch_and_op(&parts[i], &fetched[i], MPI_UINT32_T, peer, 0, MPI_SUM, window);
+		MPI_Win_fence(0, window);
+	}
+	MPI_Accumulate(outgoing + 1, words - 1, MPI_UINT32_T, peer, 1, words - 1, MPI_UINT32_T,
+		       MPI_SUM, window);
+	close_window(window);
+	if (fetched[0] || fetched[1] != parts[0]) {
+		fprintf(stderr, "an atomic fetched the wrong value\n");
+		MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+	}
 }
 
 static const struct operation {
 	const char *name;
 	void (*move)(int words);
-} operations[] = { { "sendrecv", send_and_receive }, { "allreduce", allreduce }, { "put", put } };
+} operations[] = {
+	{ "sendrecv", send_and_receive },
+	{ "allreduce", allreduce },
+	{ "put", put },
+	{ "get", get },
+	{ "atomic", atomic },
+};
 
 static void check(const struct operation *operation)
 {
