@@ -90,6 +90,16 @@ def test_the_tests_of_pds_and_cqs_pass_but_for_those_listed(guest):
 
 
 @pytest.mark.long
+def test_traffic_through_an_srq_passes_once_srqs_are_on(guest):
+    names = (
+        "test_srq.SrqTestCase.test_rc_srq_traffic",
+        "test_parent_domain.ParentDomainTrafficTest.test_mem_align_srq_excq_rc_traffic",
+    )
+    outcomes = run_suite(guest, "--dev", "mana_0", "--gid", 1, *names, MANA_SRQ="1")
+    assert outcomes == dict.fromkeys(names, "pass")
+
+
+@pytest.mark.long
 @with_stale_keys
 def test_the_modules_that_apply_pass_but_for_their_listed_tests(guest):
     rnic, _ = run_without_surprises(guest, *MODULES_THAT_APPLY)

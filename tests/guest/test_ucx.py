@@ -59,9 +59,16 @@ each_mpi = pytest.mark.parametrize("mpi", [open_mpi, mpich])
 
 
 @each_mpi
-@pytest.mark.parametrize("kernel, loss", [("7.3", 0), ("7.3", 1), ("6.17", 0)])
+@pytest.mark.parametrize("kernel", ["7.3", "6.17"])
+@pytest.mark.parametrize("loss", [0, 1])
 def test_mpi_moves_every_byte_over_rc(guest, kernel, mpi, loss):
     guest.impair(loss=loss)
+    check_operations(guest, mpi)
+
+
+@each_mpi
+@pytest.mark.guest(settings=("max-cq-entries=2048",))
+def test_mpi_runs_where_the_firmware_has_no_cq_as_deep_as_ucx_asks(guest, mpi):
     check_operations(guest, mpi)
 
 
