@@ -170,7 +170,8 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 		pthread_mutex_unlock(&ibv_qp->mutex);
 	}
 	/* If the device went meanwhile, that passed over a QP which was still in RESET. */
-	if (!err && qp->ops->fail && atomic_load(&to_mana_context(ibv_qp->context)->device_gone))
+	if (!err && qp->ops->fail && ibv_qp->qp_type != IBV_QPT_RAW_PACKET &&
+	    atomic_load(&to_mana_context(ibv_qp->context)->device_gone))
 		qp->ops->fail(qp);
 	pthread_mutex_unlock(&qp->control);
 	return mana_result(err);
