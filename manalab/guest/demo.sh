@@ -38,7 +38,7 @@ PYTHONPATH=$here/../.. ip netns exec peer \
 	show dpdk-testpmd -l 0-1 --no-huge -m 128 -a 0000:00:03.0 -- \
 		--forward-mode=macswap --rxq=2 --txq=2 --rxd=256 --txd=256 --total-num-mbufs=4096
 cat /tmp/frames.log
-/bin/busybox sh "$here/setup.sh" netdev 0 up
+/bin/busybox sh "$here/setup.sh" netdev 0 up 1
 
 heading "RDMA between the adapters: SEND, with checked data"
 serve ibv_rc_pingpong -d mana_1 -g 1 -c
