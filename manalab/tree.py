@@ -124,11 +124,9 @@ def _modules(entries: set[str]) -> dict[str, list[str]]:
 def _add_kernel(
     draft: Path, series: str, release: str, packages: list[str], modules: list[str]
 ) -> None:
-    step = Step(f"fetching Linux {series}")
-    _unpack(step, draft, packages, "/tmp/kernel")
+    _unpack(Step(f"fetching Linux {series}"), draft, packages, "/tmp/kernel")
     kernel.install(draft / "tmp/kernel", draft, series, release, modules)
     shutil.rmtree(draft / "tmp/kernel")
-    step.run(chroot.inside(draft, ["depmod", release]))
 
 
 def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
@@ -137,14 +135,21 @@ def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
     )
     # First, so that a series or a module which Debian lacks is refused before anything is
     # installed. A module brings its whole kernel again, as Debian may have a newer one by now.
+    releases = []
     for series in sorted({*_of_kind("kernel", entries), *_modules(entries)}):
-        modules = _modules(entries | present).get(series, [])
-        _add_kernel(draft, series, *_kernel_packages(draft, series), modules)
+        release, packages = _kernel_packages(draft, series)
+        _add_kernel(draft, series, release, packages, _modules(entries | present).get(series, []))
+        releases.append(release)
     if installed := _of_kind("", entries):
         step = Step(f"installing {len(installed)} packages for the guest")
         step.run(chroot.inside(draft, [*_APT, "install", *installed]))
     if unpacked := _of_kind("unpack", entries):
         _unpack(Step("unpacking " + " ".join(unpacked)), draft, unpacked, "/")
+    # Last, as a new tree has no depmod until its packages are installed.
+    for release in releases:
+        Step(f"indexing the modules of {release}", quiet=True).run(
+            chroot.inside(draft, ["depmod", release])
+        )
 
 
 def _publish(draft: Path, entries: set[str]) -> None:
