@@ -44,6 +44,7 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   queue/qp.c
   queue/queue.c
   queue/receive.c
+  queue/words.c
   rdma/cq.c
   rdma/failure.c
   rdma/last_acks.c
