@@ -38,7 +38,7 @@ def _language(source: Path) -> str:
 
 def _compile_commands() -> Path:
     """One command for each file: clang-tidy would check it again for every program that has it."""
-    generated_headers = ("kern-abi", "mana-kernel-abi")
+    generated_headers = ("kern-abi", "mana-kernel-abi", "mana-stamp")
     directory = cmake.sanitized("address", cmake.RELEASES[0]).build(*generated_headers)
     entries = json.loads((directory / "compile_commands.json").read_text())
     database = paths.BUILD / "lint/compile_commands.json"

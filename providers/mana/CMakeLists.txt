@@ -1,10 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 # For the static library too
-include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+include_directories(${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
 # The minor version is above any of rdma-core's own, so that ldconfig prefers this file.
-rdma_shared_provider(mana libmana.map 1 1.100.0
+set(version 1.100.0)
+
+set(stamp "${CMAKE_CURRENT_BINARY_DIR}/mana_stamp.h")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
+list(REMOVE_ITEM headers "${stamp}")
+add_custom_command(OUTPUT "${stamp}"
+  COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${stamp}" -DVERSION=${version} "-DHEADERS=${headers}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/stamp.cmake"
+  DEPENDS ${headers} stamp.cmake
+  VERBATIM)
+add_custom_target(mana-stamp DEPENDS "${stamp}")
+
+rdma_shared_provider(mana libmana.map 1 ${version}
+  "${stamp}"
   ah.c
   async.c
   cq.c
@@ -44,6 +57,7 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
   queue/qp.c
   queue/queue.c
   queue/receive.c
+  queue/registry.c
   queue/words.c
   rdma/cq.c
   rdma/failure.c
@@ -66,6 +80,8 @@ rdma_shared_provider(mana libmana.map 1 1.100.0
 # Packing a WQE's fields into vector registers costs more than the stores that it saves.
 # An empty poll is shorter than a cache line, and faster when it lies in one.
 target_compile_options(mana PRIVATE -fno-tree-slp-vectorize -falign-functions=64)
+
+add_dependencies(mana mana-stamp)
 
 publish_headers(infiniband manadv.h)
 

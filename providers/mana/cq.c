@@ -74,6 +74,7 @@ static struct mana_cq *create_cq(struct ibv_context *context,
 				 const struct ibv_cq_init_attr_ex *attr,
 				 struct mana_ring_order order)
 {
+	struct mana_context *mana = to_mana_context(context);
 	struct mana_cq *cq = alloc_cq(context, attr);
 	struct mana_cq_ring *first;
 	int err;
@@ -89,10 +90,12 @@ static struct mana_cq *create_cq(struct ibv_context *context,
 	cq->rings = cq->polled_ring = first;
 	/* The kernel answers with a size of 0. */
 	cq->verbs.cq.cqe = max(attr->cqe, 1U);
-	if (mana_cq_ring_is_rdma(first))
-		mana_rdma_cq_init(cq, attr->comp_vector);
-	else
+	cq->is_ethernet = !mana_cq_ring_is_rdma(first);
+	if (cq->is_ethernet)
 		mana_eth_cq_init(cq);
+	else
+		mana_rdma_cq_init(cq, attr->comp_vector);
+	mana_context_list(mana, &mana->cqs, &cq->context_link);
 	return cq;
 }
 
@@ -160,6 +163,7 @@ int mana_destroy_cq(struct ibv_cq *ibv_cq)
 		err = mana_destroy_result(ibv_cq->context, ibv_cmd_destroy_cq(ibv_cq));
 	if (err)
 		return mana_result(err);
+	mana_context_unlist(to_mana_context(ibv_cq->context), &cq->context_link);
 	if (cq->ops->uninit)
 		cq->ops->uninit(cq);
 	free_cq(cq, cq->rings);

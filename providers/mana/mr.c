@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdlib.h>
+#include <util/util.h>
 
 #include "mr.h"
 #include "queue/domain.h"
@@ -51,6 +52,7 @@ static struct ibv_mr *finish_registration(struct ibv_pd *pd, struct mana_mr *mr,
 struct ibv_mr *mana_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
 			   int access)
 {
+	size_t page_bytes = to_mana_context(pd->context)->page_bytes;
 	uint64_t start = access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
 	struct mana_mr *mr = alloc_mr(pd, start, length, start != (uintptr_t)address);
 	struct ib_uverbs_reg_mr_resp resp = {};
@@ -58,6 +60,7 @@ struct ibv_mr *mana_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint
 
 	if (!mr)
 		return mana_fail(ENOMEM);
+	mr->pinned_bytes = align((uintptr_t)address % page_bytes + length, page_bytes);
 	mr->asked_iova = iova;
 	mr->access = access;
 	return finish_registration(pd, mr,

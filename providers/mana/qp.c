@@ -76,9 +76,7 @@ struct ibv_qp *mana_create_qp_ex(struct ibv_context *ibv_context, struct ibv_qp_
 		qp->ops->offer_batches(qp);
 	attr->cap = qp->cap;
 
-	pthread_mutex_lock(&context->mutex);
-	list_add_tail(&context->qps, &qp->context_link);
-	pthread_mutex_unlock(&context->mutex);
+	mana_context_list(context, &context->qps, &qp->context_link);
 	return &qp->verbs.qp;
 }
 
@@ -103,9 +101,7 @@ int mana_destroy_qp(struct ibv_qp *ibv_qp)
 	if (err)
 		return mana_result(err);
 	/* First, so that the loss of the device can no longer put it on a CQ's list. */
-	pthread_mutex_lock(&context->mutex);
-	list_del(&qp->context_link);
-	pthread_mutex_unlock(&context->mutex);
+	mana_context_unlist(context, &qp->context_link);
 	qp->ops->free(qp);
 	return 0;
 }

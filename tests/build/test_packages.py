@@ -59,7 +59,7 @@ def test_the_library_and_both_kinds_of_package_have_one_version():
     version = re.search(r"libmana VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text())
     assert version
     for file, pattern in [
-        ("providers/mana/CMakeLists.txt", r"\b1 (1\.100\.\d+)"),
+        ("providers/mana/CMakeLists.txt", r"set\(version (1\.100\.\d+)"),
         ("debian/changelog", r"\((.*)\)"),
         ("redhat/libmana.spec", r"Version: +(\S+)"),
     ]:

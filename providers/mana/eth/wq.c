@@ -74,9 +74,7 @@ int mana_wq_create(const struct ibv_wq_init_attr *attr, struct mana_wq **created
 	wq->ibv.post_recv = post_recv;
 	mana_queue_open(&wq->rq.queue, MANA_QUEUE_PAUSED);
 	mana_pd_hold(attr->pd);
-	pthread_mutex_lock(&context->mutex);
-	list_add_tail(&context->wqs, &wq->context_link);
-	pthread_mutex_unlock(&context->mutex);
+	mana_context_list(context, &context->wqs, &wq->context_link);
 	*created = wq;
 	return 0;
 }
@@ -93,9 +91,7 @@ int mana_wq_destroy(struct mana_wq *wq)
 	err = mana_destroy_result(pd->context, ibv_cmd_destroy_wq(&wq->ibv));
 	if (err)
 		return err;
-	pthread_mutex_lock(&context->mutex);
-	list_del(&wq->context_link);
-	pthread_mutex_unlock(&context->mutex);
+	mana_context_unlist(context, &wq->context_link);
 	free_wq(wq);
 	mana_pd_release(pd);
 	return 0;

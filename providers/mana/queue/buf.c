@@ -82,13 +82,26 @@ int mana_buf_alloc(struct mana_buf *buf, struct mana_context *context,
 	}
 	if (!mana_buf_is_system(buf))
 		memset(buf->address, 0, buf->bytes);
+	buf->counted_by = context;
+	atomic_fetch_add(&context->pinned_for_queues, align(buf->bytes, context->page_bytes));
 	return 0;
+}
+
+static void stop_counting(struct mana_buf *buf)
+{
+	struct mana_context *context = buf->counted_by;
+
+	if (context)
+		atomic_fetch_sub(&context->pinned_for_queues,
+				 align(buf->bytes, context->page_bytes));
+	buf->counted_by = NULL;
 }
 
 void mana_buf_free(struct mana_buf *buf)
 {
 	if (!buf->address)
 		return;
+	stop_counting(buf);
 	if (!buf->direct.alloc)
 		ibv_dofork_range(buf->address, buf->bytes);
 	give_back(buf);
@@ -96,6 +109,7 @@ void mana_buf_free(struct mana_buf *buf)
 
 void mana_buf_discard(struct mana_buf *buf)
 {
+	stop_counting(buf);
 	if (mana_buf_is_system(buf))
 		madvise(buf->address, buf->bytes, MADV_DONTNEED);
 }

@@ -17,6 +17,7 @@ struct mana_buf {
 	void *address;
 	size_t bytes;
 	enum mana_resource resource;
+	struct mana_context *counted_by;     /* as pinned memory, until it is discarded */
 	struct manadv_ctx_allocators direct; /* set if it came from these */
 	struct mana_pd *domain;		     /* set if it came from this one's allocator */
 };

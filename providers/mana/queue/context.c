@@ -8,13 +8,7 @@
 #include <unistd.h>
 
 #include "queue/context.h"
-
-/*
- * Contexts that were closed before their objects. They are never freed: libibverbs reads one again
- * after the provider has destroyed its last CQ, and for a completion channel does not ask us.
- */
-static LIST_HEAD(closed_early);
-static pthread_mutex_t closed_early_mutex = PTHREAD_MUTEX_INITIALIZER;
+#include "queue/registry.h"
 
 int mana_destroy_result(struct ibv_context *ibv_context, int err)
 {
@@ -32,7 +26,24 @@ void mana_context_init(struct mana_context *context)
 	pthread_mutex_init(&context->mutex, NULL);
 	list_head_init(&context->qps);
 	list_head_init(&context->wqs);
+	list_head_init(&context->cqs);
+	list_head_init(&context->srqs);
 	mana_id_map_init(&context->keys);
+	mana_registry_add(context);
+}
+
+void mana_context_list(struct mana_context *context, struct list_head *list, struct list_node *link)
+{
+	pthread_mutex_lock(&context->mutex);
+	list_add_tail(list, link);
+	pthread_mutex_unlock(&context->mutex);
+}
+
+void mana_context_unlist(struct mana_context *context, struct list_node *link)
+{
+	pthread_mutex_lock(&context->mutex);
+	list_del(link);
+	pthread_mutex_unlock(&context->mutex);
 }
 
 void mana_context_hold(struct ibv_context *context)
@@ -69,18 +80,19 @@ static void leave_the_kernel(struct mana_context *context)
 	ibv_context->cmd_fd = ibv_context->async_fd = -1;
 }
 
+/*
+ * A context that is closed before its objects stays in the registry for good: libibverbs reads it
+ * again after the provider has destroyed its last CQ, and for a completion channel does not ask us.
+ */
 void mana_context_close(struct mana_context *context)
 {
 	bool has_objects = atomic_load(&context->users) > 1;
 
-	if (has_objects) {
+	if (has_objects)
 		leave_the_kernel(context);
-		pthread_mutex_lock(&closed_early_mutex);
-		list_add(&closed_early, &context->closed_link);
-		pthread_mutex_unlock(&closed_early_mutex);
-	}
 	mana_context_release(&context->verbs.context);
 	if (!has_objects) {
+		mana_registry_remove(context);
 		pthread_mutex_destroy(&context->mutex);
 		verbs_uninit_context(&context->verbs);
 		free(context);

@@ -40,14 +40,21 @@ struct mana_context {
 	atomic_uint largest_cq_ring;	 /* 0 until the firmware has refused one */
 	atomic_uint unanswered_psn_arms; /* in a row */
 
+	/* For mana-inspect */
+	struct list_node registry_link;
+	pid_t opener; /* a forked child has copies of its parent's contexts */
+	atomic_size_t pinned_for_queues;
+	atomic_size_t pinned_for_mrs;
+
 	pthread_mutex_t mutex; /* guards the rest */
 	struct manadv_ctx_allocators allocators;
 	struct list_head qps;
 	struct list_head wqs;
+	struct list_head cqs;
+	struct list_head srqs;
 	struct mana_id_map keys; /* see keys.h */
 	struct mana_lock keys_lock;
 	atomic_uint opaque_registrations;
-	struct list_node closed_link;
 };
 
 static inline struct mana_context *to_mana_context(struct ibv_context *context)
@@ -89,5 +96,9 @@ void mana_context_close(struct mana_context *context);
 /* For each object that does not hang from another */
 void mana_context_hold(struct ibv_context *context);
 void mana_context_release(struct ibv_context *context);
+/* Both take the context's mutex. `list` is one of its own. */
+void mana_context_list(struct mana_context *context, struct list_head *list,
+		       struct list_node *link);
+void mana_context_unlist(struct mana_context *context, struct list_node *link);
 
 #endif

@@ -45,6 +45,8 @@ struct mana_cq {
 	const struct mana_cq_ops *ops;
 	struct verbs_cq verbs;
 	struct ibv_pd *domain;
+	struct list_node context_link;
+	bool is_ethernet; /* for mana-inspect, which cannot tell by `ops` */
 	bool single_threaded;
 	atomic_bool shown_to_program; /* which may then read the first ring itself */
 	atomic_bool overrun_logged;

@@ -16,6 +16,7 @@ int mana_keys_add(struct mana_mr *mr)
 		if (mr->opaque)
 			atomic_fetch_add(&context->opaque_registrations, 1);
 		mana_unlock(&context->keys_lock);
+		atomic_fetch_add(&context->pinned_for_mrs, mr->pinned_bytes);
 	}
 	pthread_mutex_unlock(&context->mutex);
 	return err;
@@ -25,6 +26,7 @@ void mana_keys_remove(struct mana_mr *mr)
 {
 	struct mana_context *context = to_mana_context(mr->verbs.ibv_mr.context);
 
+	atomic_fetch_sub(&context->pinned_for_mrs, mr->pinned_bytes);
 	pthread_mutex_lock(&context->mutex);
 	mana_lock(&context->keys_lock);
 	mana_id_map_remove(&context->keys, mr->verbs.ibv_mr.lkey, mr);
@@ -36,6 +38,7 @@ void mana_keys_move(struct mana_mr *mr, const struct mana_mr *successor)
 {
 	struct mana_context *context = to_mana_context(mr->verbs.ibv_mr.context);
 
+	atomic_fetch_sub(&context->pinned_for_mrs, mr->pinned_bytes);
 	pthread_mutex_lock(&context->mutex);
 	mana_lock(&context->keys_lock);
 	mana_id_map_remove(&context->keys, mr->verbs.ibv_mr.lkey, mr);

@@ -10,6 +10,7 @@ struct mana_mr {
 	uint32_t pd_handle;
 	uint64_t iova;
 	size_t bytes;
+	size_t pinned_bytes; /* whole pages; 0 for memory that is not the process's */
 	uint64_t asked_iova; /* with the next, what a re-registration keeps */
 	int access;
 	bool opaque; /* its SGEs hold no address of this process, as with a dma-buf */

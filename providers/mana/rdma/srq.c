@@ -44,6 +44,7 @@ static void free_srq(struct mana_srq *srq)
 
 int mana_srq_create(struct ibv_pd *pd, uint32_t requests, uint32_t sges, struct mana_srq **created)
 {
+	struct mana_context *context = to_mana_context(pd->context);
 	struct mana_srq *srq = mana_alloc_object(sizeof(*srq));
 
 	if (!srq)
@@ -64,6 +65,7 @@ int mana_srq_create(struct ibv_pd *pd, uint32_t requests, uint32_t sges, struct 
 	list_head_init(&srq->starving);
 	list_head_init(&srq->wanting);
 	mana_pd_hold(pd);
+	mana_context_list(context, &context->srqs, &srq->context_link);
 	*created = srq;
 	return 0;
 }
@@ -77,6 +79,7 @@ int mana_srq_destroy(struct mana_srq *srq)
 	mana_unlock(&srq->lock);
 	if (in_use)
 		return mana_refuse(srq->ibv.context, EBUSY, "a QP still uses the SRQ");
+	mana_context_unlist(to_mana_context(srq->ibv.context), &srq->context_link);
 	mana_pd_release(srq->ibv.pd);
 	free_srq(srq);
 	return 0;

@@ -20,6 +20,7 @@ struct mana_srq {
 	struct ibv_srq ibv;
 	uint32_t max_requests;
 	uint32_t max_sges;
+	struct list_node context_link;
 
 	alignas(MANA_CACHE_LINE) struct mana_lock lock;
 	uint32_t outstanding; /* requests in the pool or in a share */
