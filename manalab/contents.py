@@ -9,6 +9,8 @@ SUITE = "trixie"
 BACKPORTS = f"{SUITE}-backports"
 # Those that the tests run on, the default first. Any other series that Debian offers can be named.
 KERNELS = ("7.3", "6.12", "6.17")
+# Debian's kernel of that series, with a mana_ib that the lab builds with the patch in kernel/.
+UD_KERNEL = "7.3-ud"
 # The suite's own kernel. Its backports are all newer.
 OLDEST_KERNEL = "6.12"
 

@@ -13,7 +13,7 @@ from .errors import UsageError
 from .steps import read_lines
 
 # Those of sim/uverbs/kernel.c.
-KERNELS = ("7.3", "7.2", "6.17", "6.12")
+KERNELS = ("7.3", "7.3-ud", "7.2", "6.17", "6.12")
 _STANDIN = "libmanasim-uverbs.so"
 # A doorbell is a store that raises SIGBUS, whose handler reads the registers and steps over it.
 _TOOL_OPTIONS = {

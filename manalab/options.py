@@ -59,6 +59,8 @@ def _module(text: str) -> str:
 
 
 def _series(text: str) -> str:
+    if text == contents.UD_KERNEL:
+        return text
     if not re.fullmatch(r"[1-9][0-9]?\.(0|[1-9][0-9]?)", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a series of Linux, such as 6.17")
     if kernel.series_numbers(text) < kernel.series_numbers(contents.OLDEST_KERNEL):
@@ -110,8 +112,8 @@ def add_guest(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the guest").add_argument
     kernels = contents.KERNELS
     add("--kernel", type=_series, default=kernels[0], metavar="SERIES",
-        help=f"Linux: {', '.join(kernels)}, which are tested, or any other series that Debian "
-        "offers (default %(default)s)")
+        help=f"Linux: {', '.join(kernels)}, which are tested, any other series that Debian "
+        f"offers, or {contents.UD_KERNEL}, which is patched for UD (default %(default)s)")
     add("--timeout", type=_seconds, metavar="SECONDS",
         help="stop the command after this long, with status 124; the boot does not count")
     add("--rxe", action="store_true", help="add Linux's software RoCE as rxe_0, at 192.0.2.3")

@@ -165,6 +165,13 @@ static const struct mr *find_key(const struct model *model, uint32_t key)
 	return mr && mr->object.id == key && mr->bytes ? mr : NULL;
 }
 
+bool key_is_physical(const struct model *model, uint32_t key)
+{
+	const struct mr *mr = find_key(model, key);
+
+	return mr && !mr->region && !mr->memory;
+}
+
 static enum mr_fault judge(const struct mr *mr, struct accessor who, const struct sge *sge)
 {
 	if (!mr)

@@ -60,6 +60,8 @@ enum mr_fault sgl_read(struct model *model, struct accessor who, const struct sg
 		       unsigned int count, uint64_t offset, void *to, size_t bytes);
 enum mr_fault sgl_write(struct model *model, struct accessor who, const struct sge *list,
 			unsigned int count, uint64_t offset, const void *from, size_t bytes);
+/* Whether the key is of an MR whose addresses are bus addresses, as only the kernel's are. */
+bool key_is_physical(const struct model *model, uint32_t key);
 uint64_t sgl_bytes(const struct sge *list, unsigned int count);
 
 #endif

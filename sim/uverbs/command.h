@@ -66,6 +66,7 @@ int create_qp(struct command *command);
 
 /* rnic_qp.c */
 int create_rnic_qp(struct command *command, struct qp *qp, const struct ib_uverbs_qp_cap *cap);
+int create_ud_qp(struct command *command, struct qp *qp, const struct ib_uverbs_qp_cap *cap);
 int modify_qp(struct command *command);
 
 /* raw.c */

@@ -17,6 +17,7 @@ static const char *const feature_names[KERNEL_FEATURES] = {
 	[HAS_PD_NUMBERS] = "kernel-pd-numbers",
 	[HAS_UC] = "kernel-uc",
 	[HAS_GSI] = "kernel-gsi",
+	[HAS_UD] = "kernel-ud",
 	[HAS_ERROR_CQES] = "kernel-error-cqes",
 	[HAS_LONG_MODIFY] = "kernel-long-modify",
 	[HAS_ATOMIC_MRS] = "kernel-atomic-mrs",
@@ -49,9 +50,8 @@ enum {
 };
 
 static const struct kernel kernels[] = {
-	{ "7.3", LINUX_7_3 },
-	{ "7.2", LINUX_7_2 },
-	{ "6.17", LINUX_6_17 },
+	{ "7.3", LINUX_7_3 },	{ "7.3-ud", LINUX_7_3 | WITH(UD) },
+	{ "7.2", LINUX_7_2 },	{ "6.17", LINUX_6_17 },
 	{ "6.12", LINUX_6_12 },
 };
 

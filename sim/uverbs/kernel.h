@@ -19,6 +19,7 @@ enum kernel_feature {
 	/* What it offers */
 	HAS_UC,
 	HAS_GSI,	 /* UD for its own clients, so a user's gets EOPNOTSUPP and not EINVAL */
+	HAS_UD,		 /* UD for programs too, by the patch in kernel/ */
 	HAS_ERROR_CQES,	 /* it asks the firmware for them */
 	HAS_LONG_MODIFY, /* the firmware is told the timeout, max_rd_atomic and the access flags */
 	HAS_ATOMIC_MRS,

@@ -23,6 +23,8 @@ static int create_by_type(struct command *command, struct qp *qp,
 	case IBV_QPT_UC:
 		return qp->table || !kernel_has(HAS_UC) ? EINVAL : create_rnic_qp(command, qp, cap);
 	case IBV_QPT_UD:
+		if (kernel_has(HAS_UD))
+			return create_ud_qp(command, qp, cap);
 		return kernel_has(HAS_GSI) ? EOPNOTSUPP : EINVAL;
 	default:
 		return EINVAL;

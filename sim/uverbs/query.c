@@ -11,6 +11,7 @@
 #define PART_RNIC 3
 #define PAGES_4_KIB_TO_2_MIB 0x3ff000
 #define CONTEXT_REPORTS_PD_NUMBERS 1
+#define CONTEXT_OFFERS_UD (1u << 30)
 #define GID_TABLE_LENGTH 16
 #define LINK_UP 5
 #define WIDTH_4X 2
@@ -20,7 +21,7 @@ int get_context(struct command *command)
 {
 	uint32_t vectors = ADAPTER_COMP_VECTORS;
 	uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
-	uint64_t features = CONTEXT_REPORTS_PD_NUMBERS;
+	uint64_t features = kernel_has(HAS_PD_NUMBERS) ? CONTEXT_REPORTS_PD_NUMBERS : 0;
 	int error = payload_read(command, NULL, 0, 0);
 
 	if (!error)
@@ -29,7 +30,9 @@ int get_context(struct command *command)
 		return error;
 	ATTR_WRITE(command, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, vectors);
 	ATTR_WRITE(command, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, core_support);
-	if (kernel_has(HAS_PD_NUMBERS))
+	if (kernel_has(HAS_UD) && command->device->is_rnic)
+		features |= CONTEXT_OFFERS_UD;
+	if (features)
 		payload_write(command, &features, sizeof(features));
 	return 0;
 }

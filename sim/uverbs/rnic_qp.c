@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* RC and UC QPs. */
+/* RC, UC and UD QPs. */
 #include <assert.h>
 
 #include "command.h"
@@ -7,6 +7,7 @@
 #include "machine.h"
 
 #define RC_HAS_NO_MM_QUEUE 2
+#define RING_UNIT_BYTES 4096
 #define ROCE_UDP_PORT 4791
 #define DEFAULT_HOP_LIMIT 64
 #define PSN_MASK 0xffffff
@@ -42,6 +43,15 @@ static const struct layout uc_layout = {
 	.payload_size = 40,
 };
 
+static const struct layout ud_layout = {
+	.code = RNIC_CREATE_UD_QP,
+	.user_queues = 2,
+	.firmware_queues = 2,
+	.user = { STANDIN_REQUESTER_SQ, STANDIN_RESPONDER_RQ },
+	.firmware = { STANDIN_REQUESTER_SQ, STANDIN_RESPONDER_RQ },
+	.payload_size = 32,
+};
+
 static void release_rnic_qp(void *object)
 {
 	struct qp *qp = object;
@@ -49,7 +59,9 @@ static void release_rnic_qp(void *object)
 	uint64_t destroy[] = { adapter->rnic_handle, qp->object.device_handle };
 
 	if (qp->object.device_handle)
-		FIRMWARE_TELL(adapter, RNIC_DESTROY_QP, 1, destroy);
+		FIRMWARE_TELL(adapter,
+			      qp->type == IBV_QPT_UD ? RNIC_DESTROY_UD_QP : RNIC_DESTROY_QP, 1,
+			      destroy);
 	for (int i = 0; i < STANDIN_QUEUE_KINDS; i++)
 		region_destroy(adapter, qp->queues[i].region);
 }
@@ -80,8 +92,9 @@ static int create_in_firmware(struct command *command, struct qp *qp, const stru
 {
 	uint64_t request[15] = { command->adapter->rnic_handle, qp->pd->object.device_handle,
 				 cq_handle(qp->send_cq), cq_handle(qp->recv_cq) };
-	const uint32_t tail[6] = { command->context->doorbell_page, cap->max_send_wr,
-				   cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge };
+	const uint32_t limits[] = { command->context->doorbell_page, cap->max_send_wr,
+				    cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge };
+	uint32_t tail[6] = { 0 };
 	struct {
 		uint64_t handle;
 		uint32_t ids[STANDIN_QUEUE_KINDS + 1];
@@ -92,7 +105,13 @@ static int create_in_firmware(struct command *command, struct qp *qp, const stru
 	for (unsigned int i = 0; i < layout->firmware_queues; i++)
 		request[words++] = qp->queues[layout->firmware[i]].region;
 	words += layout->spare_words;
-	request[words++] = layout->flags;
+	if (qp->type == IBV_QPT_UD) {
+		tail[0] = IBV_QPT_UD;
+		memcpy(tail + 1, limits, sizeof(limits));
+	} else {
+		request[words++] = layout->flags;
+		memcpy(tail, limits, sizeof(limits));
+	}
 	memcpy(request + words, tail, sizeof(tail));
 	error = firmware_call(command->adapter, layout->code, 1, request,
 			      words * sizeof(request[0]) + sizeof(tail), &response,
@@ -108,9 +127,9 @@ static int create_in_firmware(struct command *command, struct qp *qp, const stru
 	return 0;
 }
 
-int create_rnic_qp(struct command *command, struct qp *qp, const struct ib_uverbs_qp_cap *cap)
+static int create_as(struct command *command, struct qp *qp, const struct layout *layout,
+		     const struct ib_uverbs_qp_cap *cap)
 {
-	const struct layout *layout = qp->type == IBV_QPT_RC ? &rc_layout : &uc_layout;
 	uint32_t ids[4] = { 0 };
 	int error;
 
@@ -126,6 +145,47 @@ int create_rnic_qp(struct command *command, struct qp *qp, const struct ib_uverb
 		ids[i] = qp->queues[layout->user[i]].id;
 	payload_write(command, ids, sizeof(ids));
 	return event_source_list(&qp->object.events, &command->adapter->qps_by_number, qp->number);
+}
+
+int create_rnic_qp(struct command *command, struct qp *qp, const struct ib_uverbs_qp_cap *cap)
+{
+	return create_as(command, qp, qp->type == IBV_QPT_RC ? &rc_layout : &uc_layout, cap);
+}
+
+static bool is_rnic_cq(const struct cq *cq)
+{
+	return cq && cq->object.device_handle;
+}
+
+static bool is_ring(uint64_t address, uint32_t size)
+{
+	return size >= RING_UNIT_BYTES && !(size & (size - 1)) && !(address % RING_UNIT_BYTES);
+}
+
+/* The checks of the patch in kernel/, in its order. */
+int create_ud_qp(struct command *command, struct qp *qp, const struct ib_uverbs_qp_cap *cap)
+{
+	uint64_t flags = attr_number(command, UVERBS_ATTR_CREATE_QP_FLAGS);
+	struct {
+		uint64_t addresses[2];
+		uint32_t sizes[2], mask, reserved;
+	} payload;
+	int error;
+
+	if (!command->device->is_rnic || flags & ~IB_UVERBS_QP_CREATE_SQ_SIG_ALL ||
+	    attr_present(command, UVERBS_ATTR_CREATE_QP_SOURCE_QPN))
+		return EOPNOTSUPP;
+	if (!is_rnic_cq(qp->send_cq) || !is_rnic_cq(qp->recv_cq))
+		return EINVAL;
+	error = payload_read(command, &payload, sizeof(payload), sizeof(payload));
+	if (error)
+		return error;
+	if (payload.mask || payload.reserved)
+		return EOPNOTSUPP;
+	for (size_t i = 0; i < COUNT_OF(payload.sizes); i++)
+		if (!is_ring(payload.addresses[i], payload.sizes[i]))
+			return EINVAL;
+	return create_as(command, qp, &ud_layout, cap);
 }
 
 struct path {

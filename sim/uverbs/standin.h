@@ -8,7 +8,7 @@
  * Ethernet.
  *
  * The machine starts at the first verb or call below, and reads these variables:
- *   MANASIM_KERNEL    7.3 (the default), 7.2, 6.17 or 6.12
+ *   MANASIM_KERNEL    7.3 (the default), 7.3-ud, 7.2, 6.17 or 6.12
  *   MANASIM_SETTINGS  "name=value" words, separated by spaces, as for standin_set()
  *   MANASIM_TOLERATE  the referee's rules that are expected to be broken, separated by commas
  *   MANASIM_REPORTS   a file to append violations to, whose reader then judges the program

@@ -36,7 +36,7 @@ static uint32_t failed_psn(struct model *model, struct qp *qp)
 
 	if (choice == ERROR_PSN_PACKET)
 		return requester->unacknowledged_psn;
-	if (choice == ERROR_PSN_LAST && has_sends(qp) &&
+	if (choice == ERROR_PSN_LAST && qp->transport != ROCE_UD && has_sends(qp) &&
 	    !request_read(model, qp, &requester->oldest, &request))
 		return psn_previous(request.end.psn);
 	return requester->oldest.psn;
@@ -78,6 +78,13 @@ static void spread(struct model *model, struct qp *qp, const struct failure *fai
 	}
 }
 
+static bool fails_by_send_cqe(const struct model *model, const struct qp *qp)
+{
+	if (qp->transport == ROCE_UD)
+		return setting(model, SETTING_UD_SEND_ERROR) == UD_SEND_CQE;
+	return qp->transport == ROCE_UC && setting(model, SETTING_UC_SEND_ERROR) == UC_SEND_CQE;
+}
+
 static void fail(struct model *model, struct qp *qp, const struct failure *failure)
 {
 	bool error_cqes = model->rnic->error_cqes;
@@ -87,8 +94,7 @@ static void fail(struct model *model, struct qp *qp, const struct failure *failu
 	qp->state = QP_ERROR;
 	count(model, COUNTER_QP_FAILURES, 1);
 
-	if (qp->transport == ROCE_UC && failure->queue == REQUESTER_SQ &&
-	    setting(model, SETTING_UC_SEND_ERROR) == UC_SEND_CQE) {
+	if (failure->queue == REQUESTER_SQ && fails_by_send_cqe(model, qp)) {
 		complete_send(model, qp, qp->requester.oldest.position, failure->code);
 	} else if (error_cqes) {
 		complete_in_error(model, qp, failure);
@@ -127,8 +133,7 @@ void fail_by_driver(struct model *model, struct qp *qp)
 {
 	uint32_t choice = setting(model, SETTING_FLUSH_CQES);
 	bool always = choice == FLUSH_ALWAYS;
-	bool reports = model->rnic->error_cqes && qp->transport != ROCE_UD &&
-		       choice != FLUSH_NEVER &&
+	bool reports = model->rnic->error_cqes && !qp->is_gsi && choice != FLUSH_NEVER &&
 		       (always ? !qp->driver_stopped : qp->state != QP_ERROR);
 
 	qp_stop(model, qp);

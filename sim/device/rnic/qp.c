@@ -120,10 +120,10 @@ static bool has_allowed_rings(const struct model *model, const struct qp *qp)
 	return true;
 }
 
-/* The kernel's own QPs are not held to limits that are meant for applications. */
+/* The kernel's own QP is not held to limits that are meant for applications. */
 static bool within_limits(const struct model *model, const struct qp *qp, const uint8_t *limits)
 {
-	if (qp->transport == ROCE_UD)
+	if (qp->is_gsi)
 		return true;
 	if (get_le32(limits + 8) > setting(model, SETTING_MAX_SEND_SGE) ||
 	    get_le32(limits + 12) > setting(model, SETTING_MAX_RECEIVE_SGE))
@@ -176,7 +176,7 @@ static uint32_t read_request(struct model *model, struct qp *qp, const struct la
 		       : MODEL_STATUS_INVALID;
 }
 
-static bool open_queues(struct model *model, struct qp *qp, uint32_t doorbell_page, bool is_gsi)
+static bool open_queues(struct model *model, struct qp *qp, uint32_t doorbell_page)
 {
 	for (enum queue_role role = 0; role < QUEUE_ROLES; role++) {
 		enum queue_role first = role < RESPONDER_RQ ? REQUESTER_SQ : RESPONDER_RQ;
@@ -186,9 +186,9 @@ static bool open_queues(struct model *model, struct qp *qp, uint32_t doorbell_pa
 		qp->queues[role].qp = qp;
 		wq->is_send = first == REQUESTER_SQ;
 		wq->doorbell_page = doorbell_page;
-		if (wq->region &&
-		    !(is_gsi && role == RESPONDER_RQ ? wq_open_gsi(model, wq)
-						     : wq_open(model, wq, sibling, role - first)))
+		if (wq->region && !(qp->is_gsi && role == RESPONDER_RQ
+					    ? wq_open_gsi(model, wq)
+					    : wq_open(model, wq, sibling, role - first)))
 			return false;
 	}
 	return true;
@@ -224,11 +224,11 @@ static uint32_t create(struct model *model, const struct command *command,
 	if (!qp)
 		return MODEL_STATUS_NO_RESOURCES;
 	qp->transport = layout->transport;
+	qp->is_gsi = is_gsi;
 	set_handlers(qp);
 
 	status = read_request(model, qp, layout, command->request);
-	if (!status &&
-	    (!open_queues(model, qp, page, is_gsi) || !object_add(model, &qp->object, &qp_type)))
+	if (!status && (!open_queues(model, qp, page) || !object_add(model, &qp->object, &qp_type)))
 		status = MODEL_STATUS_NO_RESOURCES;
 	if (status) {
 		close_queues(model, qp);
@@ -264,6 +264,9 @@ uint32_t qp_create_uc(struct model *model, const struct command *command)
 
 uint32_t qp_create_ud(struct model *model, const struct command *command)
 {
+	if (setting(model, SETTING_UD_USER_DOORBELL) == USER_DOORBELL_REFUSED &&
+	    get_le32(command->request + ud_layout.doorbell_page_at) != KERNEL_DOORBELL_PAGE)
+		return MODEL_STATUS_INVALID;
 	return create(model, command, &ud_layout,
 		      get_le32(command->request + UD_TYPE_AT) == UD_TYPE_GSI);
 }

@@ -118,6 +118,7 @@ struct responder {
 struct qp {
 	struct object object; /* its id is the QP number */
 	enum roce_transport transport;
+	bool is_gsi; /* the UD QP of the kernel's connection manager */
 	enum qp_state state;
 	bool driver_stopped; /* by a modify to ERR */
 	struct pd *pd;

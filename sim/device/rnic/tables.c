@@ -24,7 +24,7 @@
 
 const struct model_setting rnic_settings[] = {
 	LIMIT(SETTING_MAX_QP_WR, "max-qp-wr", 2048, 1 << 20,
-	      "The most work requests in a queue of an RC or UC QP."),
+	      "The most work requests in a queue of a program's QP."),
 	LIMIT(SETTING_MAX_SEND_SGE, "max-send-sge", 30, 30, "The most SGEs in a send request."),
 	LIMIT(SETTING_MAX_RECEIVE_SGE, "max-recv-sge", 15, 15,
 	      "The most SGEs in a receive or a READ."),
@@ -72,6 +72,19 @@ const struct model_setting rnic_settings[] = {
 	       "Whether the CQE for a plain SEND received on RC or UC has type 3, type 1 as on UD, or a type that no driver names."),
 	SWITCH(SETTING_UC_SEND_POSITION, "uc-send-position", MODEL_CHOICES("full", "24-bits"),
 	       "Whether all 27 bits of the WQE position in a UC or UD send CQE are valid, or the top three are wrong."),
+	SWITCH(SETTING_UD_USER_DOORBELL, "ud-user-doorbell", MODEL_CHOICES("accepted", "refused"),
+	       "Whether the firmware creates a UD QP on a doorbell page other than the kernel's."),
+	SWITCH(SETTING_UD_ADDRESS_KEY, "ud-address-key", MODEL_CHOICES("any", "physical"),
+	       "Whether any MR can hold the address of a UD send, or only the kernel's kind, of bus addresses."),
+	SWITCH(SETTING_UD_IMMEDIATE, "ud-immediate", MODEL_CHOICES("carried", "refused"),
+	       "Whether a UD send with an immediate is carried out, or fails."),
+	SWITCH(SETTING_UD_SGES, "ud-sges", MODEL_CHOICES("many", "two"),
+	       "Whether a UD send or receive may have as many SGEs as fit, or fails with more than two for data."),
+	SWITCH(SETTING_UD_LONG_DATAGRAM, "ud-long-datagram", MODEL_CHOICES("dropped", "fatal"),
+	       "What a datagram that is too long for its buffer does to the UD QP that receives it."),
+	SWITCH(SETTING_UD_SEND_ERROR, "ud-send-error",
+	       MODEL_CHOICES("error-cqe", "send-cqe", "survived"),
+	       "Whether a failed UD send stops the QP with an error CQE, stops it with a send CQE that has a vendor code, or gives that CQE and lets the QP go on."),
 };
 
 const size_t rnic_setting_count = COUNT_OF(rnic_settings);

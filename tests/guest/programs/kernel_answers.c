@@ -6,10 +6,14 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <rdma/ib_user_ioctl_verbs.h>
 
 #include "uverbs_call.h"
 
@@ -20,6 +24,9 @@
 #define NO_ID UINT32_MAX
 #define TRAILER_BYTES 16
 #define UNTOUCHED 0xa5a5a5a5
+#define CONTEXT_OFFERS_UD (1u << 30)
+#define QP_TYPE_GSI 1
+#define NOT_MAPPED PAGE
 
 static struct ibv_context *context;
 
@@ -61,6 +68,23 @@ static uint64_t pinned_bytes(void)
 			errx(1, "found no VmPin");
 	fclose(status);
 	return 1024 * strtoull(line + strlen("VmPin:"), NULL, 10);
+}
+
+/* A context is started once, so this asks of another. */
+static void describe_context(void)
+{
+	struct call call = CALL(DEVICE, GET_CONTEXT);
+	struct ibv_context other;
+	uint64_t features = 0;
+	char path[128];
+
+	snprintf(path, sizeof(path), "/dev/infiniband/%s", context->device->dev_name);
+	other.cmd_fd = open(path, O_RDWR);
+	add_output(&call, UVERBS_ATTR_UHW_OUT, &features, sizeof(features));
+	if (say("start a context", make_call(&other, &call)))
+		exit(1);
+	say_number("offers UD", !!(features & CONTEXT_OFFERS_UD));
+	close(other.cmd_fd);
 }
 
 static void describe_device(void)
@@ -185,7 +209,60 @@ static void try_rdma_qps(uint32_t pd, uint32_t cq)
 	TRY_QP("UC", UC, pd, cq, new_pages(1), new_pages(1), new_pages(1), PAIR(PAGE, PAGE),
 	       PAIR(PAGE, 0));
 	TRY_QP("UC with an unknown flag", UC, pd, cq, 0, 0, 0, 0, PAIR(0, 1));
-	TRY_QP("UD", UD, pd, cq, 0);
+}
+
+struct ud_payload {
+	uint64_t rings[2];
+	uint32_t bytes[2], mask, reserved;
+	uint64_t unknown_word;
+};
+
+struct ud_question {
+	const char *text;
+	/* Each is what differs from a good request. */
+	uint32_t type, flags, payload_bytes, rq_offset;
+	uint64_t rq;
+	struct ud_payload payload;
+};
+
+static const struct ud_question ud_questions[] = {
+	{ .text = "UD" },
+	{ .text = "UD that signals all sends", .flags = IB_UVERBS_QP_CREATE_SQ_SIG_ALL },
+	{ .text = "UD with a create flag", .flags = IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK },
+	{ .text = "UD with a short payload",
+	  .payload_bytes = offsetof(struct ud_payload, reserved) },
+	{ .text = "UD with a longer payload", .payload.unknown_word = 1 },
+	{ .text = "UD with an unknown flag", .payload.mask = 1 },
+	{ .text = "UD with a reserved bit", .payload.reserved = 1 },
+	{ .text = "UD with a small SQ", .payload.bytes[0] = PAGE / 2 },
+	{ .text = "UD with an RQ of three pages", .payload.bytes[1] = 3 * PAGE },
+	{ .text = "UD with a misaligned RQ", .rq_offset = 64 },
+	{ .text = "UD with an unmapped RQ", .rq = NOT_MAPPED },
+	{ .text = "UD with an RQ too large for the firmware", .payload.bytes[1] = 1024 * PAGE },
+	{ .text = "GSI", .type = QP_TYPE_GSI },
+};
+
+static void ask_for_ud(const struct ud_question *question, uint32_t pd, uint32_t cq)
+{
+	struct call call = qp_call(question->type ?: IBV_QPT_UD, pd, cq, cq);
+	uint32_t reply[3] = { NO_ID, NO_ID, UNTOUCHED };
+	struct ud_payload payload = question->payload;
+	uint64_t pinned_before = pinned_bytes();
+
+	for (int i = 0; i < 2; i++) {
+		payload.bytes[i] = payload.bytes[i] ?: PAGE;
+		payload.rings[i] = new_pages(payload.bytes[i] / PAGE + 1);
+	}
+	payload.rings[1] = question->rq ?: payload.rings[1] + question->rq_offset;
+	if (question->flags)
+		add_number(&call, UVERBS_ATTR_CREATE_QP_FLAGS, question->flags, sizeof(uint32_t));
+	add_input(&call, UVERBS_ATTR_UHW_IN, &payload, question->payload_bytes ?: sizeof(payload));
+	add_output(&call, UVERBS_ATTR_UHW_OUT, reply, sizeof(reply));
+	if (!say(question->text, make_call(context, &call)))
+		say_number("it has two ids and no more",
+			   reply[0] != NO_ID && reply[1] != NO_ID && !reply[2]);
+	printf("%s %s pins: %lu\n", context->device->name, question->text,
+	       pinned_bytes() - pinned_before);
 }
 
 static void question_device(void)
@@ -193,6 +270,7 @@ static void question_device(void)
 	uint64_t pinned_before = pinned_bytes();
 	uint32_t pd, cq;
 
+	describe_context();
 	describe_device();
 	pd = alloc_pd();
 	try_memory(pd);
@@ -203,6 +281,8 @@ static void question_device(void)
 		try_rdma_qps(pd, cq);
 	cq = try_cq("CQ for Ethernet", 0, 0);
 	try_rdma_qps(pd, cq);
+	for (size_t i = 0; i < sizeof(ud_questions) / sizeof(ud_questions[0]); i++)
+		ask_for_ud(&ud_questions[i], pd, cq);
 	TRY_QP("raw QP", RAW_PACKET, pd, cq, new_pages(1), PAIR(PAGE, 1));
 	cq = try_cq("CQ for Ethernet", 0, 0);
 	TRY_QP("raw QP of a second PD", RAW_PACKET, alloc_pd(), cq, new_pages(1), PAIR(PAGE, 1));

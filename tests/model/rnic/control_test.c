@@ -155,13 +155,14 @@ static void send_mad(struct qp *qp, bool ipv6, uint32_t qkey)
 	size_t skipped = ipv6 ? 0 : 12;
 	const struct request request = {
 		.header = { 0, MTU << 16 | 1 << 11 },
-		.oob = { SIGNALED, GSI, qkey },
+		.oob = { qp->psn++ << 8 | SIGNALED, GSI, qkey },
 		.oob_bytes = 24,
 		.sges = { { from->buffer.address + ADDRESS_AT, from->buffer.key, 48 },
 			  { from->buffer.address, from->buffer.key, MAD_BYTES } },
 		.sge_count = 2,
 	};
 
+	memset(address + 10, 0xff, 2);
 	reverse(address + skipped, to->gids[ipv6] + skipped, 16 - skipped);
 	reverse(address + 16, to->host->mac[0], MODEL_MAC_BYTES);
 	reverse(address + 24 + skipped, from->gids[ipv6] + skipped, 16 - skipped);

@@ -32,6 +32,12 @@ static const struct {
 	{ "qp-fatal", FAILURE_SWITCHES },
 	{ "uc-send-error", FAILURE_SWITCHES },
 	{ "uc-bad-request", FAILURE_SWITCHES },
+	{ "ud-long-datagram", UD_SWITCHES },
+	{ "ud-send-error", UD_SWITCHES },
+	{ "ud-user-doorbell", UD_ABILITY_SWITCHES },
+	{ "ud-address-key", UD_ABILITY_SWITCHES },
+	{ "ud-immediate", UD_ABILITY_SWITCHES },
+	{ "ud-sges", UD_ABILITY_SWITCHES },
 };
 
 static const char *switch_name, *switch_choice;

@@ -12,6 +12,9 @@ enum switch_kind {
 	RDMA_SWITCHES = 1 << 2,	    /* post to an RC or UC QP */
 	STATE_SWITCHES = 1 << 3,    /* move such a QP to ERR, or make an illegal move */
 	FAILURE_SWITCHES = 1 << 4,  /* make the device fail such a QP */
+	UD_SWITCHES = 1 << 5,	    /* make the device fail a UD QP */
+	/* Under these an adapter lacks a part of UD, or all of it, so a test sets each by name. */
+	UD_ABILITY_SWITCHES = 1 << 6,
 };
 
 struct CMUnitTest;
