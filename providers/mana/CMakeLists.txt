@@ -59,15 +59,19 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   queue/receive.c
   queue/registry.c
   queue/words.c
+  rdma/address.c
   rdma/cq.c
   rdma/failure.c
   rdma/last_acks.c
   rdma/line.c
   rdma/members.c
+  rdma/origin.c
   rdma/poll.c
   rdma/post_send.c
   rdma/post_wr.c
+  rdma/post_wr_datagram.c
   rdma/qp.c
+  rdma/qp_rings.c
   rdma/rings.c
   rdma/send.c
   rdma/sort.c

@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <netinet/in.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "ah.h"
 #include "queue/domain.h"
+#include "rdma/address.h"
 
-static bool is_ipv4(const union ibv_gid *gid)
-{
-	struct in6_addr address;
-
-	memcpy(&address, gid, sizeof(address));
-	return IN6_IS_ADDR_V4MAPPED(&address);
-}
-
-static int check_attributes(struct ibv_context *context, const struct ibv_ah_attr *attr)
+static int find_address(struct ibv_context *context, struct ibv_ah_attr *attr,
+			struct rdma_address *address)
 {
 	struct ibv_gid_entry source;
 	int err;
@@ -29,23 +21,28 @@ static int check_attributes(struct ibv_context *context, const struct ibv_ah_att
 				   attr->grh.sgid_index);
 	if (err)
 		return err;
-	if (is_ipv4(&source.gid) != is_ipv4(&attr->grh.dgid))
+	if (mana_gid_is_ipv4(&source.gid) != mana_gid_is_ipv4(&attr->grh.dgid))
 		return mana_refuse(context, EINVAL, "one GID is of IPv4 and the other of IPv6");
-	return 0;
+	/* With no UD nothing is ever sent there, so the peer need not answer. */
+	if (!to_mana_context(context)->has_datagrams)
+		return 0;
+	return mana_resolve_address(context, attr, &source.gid, address);
 }
 
 struct ibv_ah *mana_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	int err = check_attributes(pd->context, attr);
-	struct ibv_ah *ah;
+	struct rdma_address address = {};
+	int err = find_address(pd->context, attr, &address);
+	struct mana_ah *ah;
 
 	if (err)
 		return mana_fail(err);
 	ah = calloc(1, sizeof(*ah));
 	if (!ah)
 		return mana_fail(ENOMEM);
+	ah->address = address;
 	mana_pd_hold(pd);
-	return ah;
+	return &ah->ibv;
 }
 
 int mana_destroy_ah(struct ibv_ah *ah)

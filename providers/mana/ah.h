@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Address handles. No QP here takes one, but programs such as UCX make them to try a GID. */
+/* Address handles. Even where there is no UD, programs such as UCX make them to try a GID. */
 #ifndef MANA_AH_H
 #define MANA_AH_H
 

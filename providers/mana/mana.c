@@ -95,6 +95,7 @@ static int open_context(struct mana_context *context)
 		return err;
 	context->reports_pdn = resp.comp_mask & MANA_IB_UCNTX_ALLOC_PDN_SUPPORT;
 
+	context->has_datagrams = resp.comp_mask & MANA_IB_UCNTX_UD_QP_SUPPORT;
 	context->offers_srqs = environment_asks_for_srqs(&context->verbs.context);
 
 	err = mana_read_limits(context);

@@ -11,7 +11,7 @@
 /* Zero for a type that the device cannot have. Whether it has the others, the kernel will say. */
 static uint64_t operations_of(struct ibv_context *context, enum ibv_qp_type type)
 {
-	if (type == IBV_QPT_RC || type == IBV_QPT_UC)
+	if (type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD)
 		return to_mana_context(context)->has_rdma ? mana_rdma_operations(type) : 0;
 	return type == IBV_QPT_RAW_PACKET ? MANA_ETH_OPERATIONS : 0;
 }
@@ -24,10 +24,17 @@ static int check_features(struct ibv_context *context, const struct ibv_qp_init_
 	if (!operations)
 		return mana_refuse(context, EOPNOTSUPP, "this device has no QPs of type %d",
 				   attr->qp_type);
+	if (attr->qp_type == IBV_QPT_UD && !to_mana_context(context)->has_datagrams)
+		return mana_refuse(
+			context, EOPNOTSUPP,
+			"UD needs a mana_ib module with libmana's patch, and this kernel's lacks it");
 	if (!check_comp_mask(mask, KNOWN_ATTRIBUTES))
 		return mana_refuse(context, EOPNOTSUPP, "unsupported comp_mask %#x", mask);
 	if (attr->srq && attr->qp_type == IBV_QPT_RAW_PACKET)
 		return mana_refuse(context, EOPNOTSUPP, "a raw QP cannot have an SRQ");
+	/* A datagram is lost if its QP holds no request just then, however many the pool has. */
+	if (attr->srq && attr->qp_type == IBV_QPT_UD)
+		return mana_refuse(context, EOPNOTSUPP, "a UD QP cannot have an SRQ");
 	/* The kernel would ignore them. */
 	if ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attr->create_flags)
 		return mana_refuse(context, EOPNOTSUPP, "no creation flag is supported");

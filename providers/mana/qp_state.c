@@ -11,12 +11,14 @@ struct transition {
 	enum ibv_qp_state from, to;
 	struct {
 		int required, optional;
-	} rc, uc, raw;
+	} rc, uc, ud, raw;
 };
 
 #define PORT_SETUP (IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
 #define PATH_SETUP (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
 #define PATH_OPTIONS (IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX)
+#define UD_KEYS (IBV_QP_PKEY_INDEX | IBV_QP_QKEY)
+#define UD_SEND_OPTIONS (IBV_QP_CUR_STATE | IBV_QP_QKEY)
 #define RC_RESPONDER (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
 #define RC_REQUESTER \
 	(IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
@@ -25,22 +27,35 @@ struct transition {
 
 /* From the IB specification, apart from the ways into RESET and ERR, which take no attribute */
 static const struct transition transitions[] = {
-	{ IBV_QPS_RESET, IBV_QPS_INIT, { PORT_SETUP, 0 }, { PORT_SETUP, 0 }, { IBV_QP_PORT, 0 } },
-	{ IBV_QPS_INIT, IBV_QPS_INIT, { 0, PORT_SETUP }, { 0, PORT_SETUP }, {} },
+	{ IBV_QPS_RESET,
+	  IBV_QPS_INIT,
+	  { PORT_SETUP, 0 },
+	  { PORT_SETUP, 0 },
+	  { UD_KEYS | IBV_QP_PORT, 0 },
+	  { IBV_QP_PORT, 0 } },
+	{ IBV_QPS_INIT,
+	  IBV_QPS_INIT,
+	  { 0, PORT_SETUP },
+	  { 0, PORT_SETUP },
+	  { 0, UD_KEYS | IBV_QP_PORT },
+	  {} },
 	{ IBV_QPS_INIT,
 	  IBV_QPS_RTR,
 	  { PATH_SETUP | RC_RESPONDER, PATH_OPTIONS },
 	  { PATH_SETUP, PATH_OPTIONS },
+	  { 0, UD_KEYS },
 	  {} },
 	{ IBV_QPS_RTR,
 	  IBV_QPS_RTS,
 	  { IBV_QP_SQ_PSN | RC_REQUESTER, SEND_OPTIONS | IBV_QP_MIN_RNR_TIMER },
 	  { IBV_QP_SQ_PSN, SEND_OPTIONS },
+	  { IBV_QP_SQ_PSN, UD_SEND_OPTIONS },
 	  {} },
 	{ IBV_QPS_RTS,
 	  IBV_QPS_RTS,
 	  { 0, SEND_OPTIONS | IBV_QP_MIN_RNR_TIMER },
 	  { 0, SEND_OPTIONS },
+	  { 0, UD_SEND_OPTIONS },
 	  {} },
 };
 
@@ -54,6 +69,7 @@ static bool is_legal(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_
 		const struct transition *step = &transitions[i];
 		const typeof(step->rc) *masks = type == IBV_QPT_RC   ? &step->rc
 						: type == IBV_QPT_UC ? &step->uc
+						: type == IBV_QPT_UD ? &step->ud
 								     : &step->raw;
 
 		if (step->from == from && step->to == to)
@@ -122,6 +138,7 @@ static void remember(struct ibv_qp_attr *kept, const struct ibv_qp_attr *attr, i
 #define KEEP(bit, field) (kept->field = mask & (bit) ? attr->field : kept->field)
 	KEEP(IBV_QP_ACCESS_FLAGS, qp_access_flags);
 	KEEP(IBV_QP_PORT, port_num);
+	KEEP(IBV_QP_QKEY, qkey);
 	KEEP(IBV_QP_AV, ah_attr);
 	KEEP(IBV_QP_PATH_MTU, path_mtu);
 	KEEP(IBV_QP_PATH_MIG_STATE, path_mig_state);

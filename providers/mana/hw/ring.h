@@ -27,12 +27,18 @@ MANA_INLINE void gdma_put_words(__le64 *words, uint64_t first, uint64_t second)
 	words[1] = htole64(second);
 }
 
-MANA_INLINE void gdma_put_halves(__le64 *word, uint32_t low, uint32_t high)
+/* `index` counts half words. */
+MANA_INLINE void gdma_put_half(__le64 *words, unsigned int index, uint32_t value)
 {
 	typedef __le32 __attribute__((may_alias)) half;
 
-	((half *)word)[0] = htole32(low);
-	((half *)word)[1] = htole32(high);
+	((half *)words)[index] = htole32(value);
+}
+
+MANA_INLINE void gdma_put_halves(__le64 *word, uint32_t low, uint32_t high)
+{
+	gdma_put_half(word, 0, low);
+	gdma_put_half(word, 1, high);
 }
 
 MANA_INLINE void gdma_put_sge(__le64 *words, uint64_t address, uint32_t key, uint32_t bytes)

@@ -30,6 +30,7 @@ struct mana_context {
 	size_t page_bytes;
 	struct mana_limits limits;
 	bool has_rdma; /* if not, the device is for raw Ethernet alone */
+	bool has_datagrams;
 	bool reports_pdn;
 	atomic_bool offers_srqs;
 	atomic_bool device_gone;

@@ -2,6 +2,7 @@
 #include <ccan/array_size.h>
 
 #include "queue/keys.h"
+#include "queue/sge.h"
 
 int mana_keys_add(struct mana_mr *mr)
 {
@@ -70,6 +71,29 @@ enum mana_key_kind mana_keys_judge(struct ibv_pd *pd, const struct ibv_sge *sges
 				    judge(mana_id_map_find(&context->keys, sge->lkey), pd, sge));
 	mana_unlock(&context->keys_lock);
 	return worst;
+}
+
+/* The lock keeps each MR registered, and so its memory there, for the time of the copy. */
+bool mana_keys_read(struct ibv_pd *pd, const struct ibv_sge *sges, uint32_t count, uint8_t *to,
+		    uint32_t bytes)
+{
+	struct mana_context *context = to_mana_context(pd->context);
+
+	mana_lock(&context->keys_lock);
+	for (const struct ibv_sge *sge = sges; bytes && sge != sges + count; sge++) {
+		uint32_t part = min(sge->length, bytes);
+
+		if (!part)
+			continue;
+		if (judge(mana_id_map_find(&context->keys, sge->lkey), pd, sge) !=
+		    MANA_KEY_READABLE)
+			break;
+		memcpy(to, mana_sge_data(sge), part);
+		to += part;
+		bytes -= part;
+	}
+	mana_unlock(&context->keys_lock);
+	return !bytes;
 }
 
 bool mana_key_is_opaque(struct ibv_context *ibv_context, struct mana_key_memo *memo, uint32_t lkey)

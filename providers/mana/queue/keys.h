@@ -33,6 +33,9 @@ void mana_keys_remove(struct mana_mr *mr);
 void mana_keys_move(struct mana_mr *mr, const struct mana_mr *successor);
 /* The worst kind among the SGEs that are not empty */
 enum mana_key_kind mana_keys_judge(struct ibv_pd *pd, const struct ibv_sge *sges, uint32_t count);
+/* Copies the first bytes that the SGEs name. Returns false unless all of them are readable. */
+bool mana_keys_read(struct ibv_pd *pd, const struct ibv_sge *sges, uint32_t count, uint8_t *to,
+		    uint32_t bytes);
 /* It takes no lock if the memo has the key, or the context never had an opaque MR. */
 bool mana_key_is_opaque(struct ibv_context *context, struct mana_key_memo *memo, uint32_t lkey);
 

@@ -3,6 +3,7 @@
 #ifndef MANA_QUEUE_SGE_H
 #define MANA_QUEUE_SGE_H
 
+#include <ccan/minmax.h>
 #include <infiniband/verbs.h>
 
 #include "hw/ring.h"
@@ -30,6 +31,24 @@ MANA_INLINE void mana_push_scatter_wqe(struct gdma_ring *ring, uint64_t header_f
 	mana_put_sges(ring, wqe + 2, start + GDMA_SMALL_SGE_OFFSET, sges, count);
 	gdma_put_words(wqe, header_flags | gdma_wqe_header(GDMA_OOB_SMALL, count ? count : 1), oob);
 	ring->position = start + gdma_scatter_wqe_bytes(count);
+}
+
+/* Reads the SGEs of such a WQE back, and returns their number. */
+static inline uint32_t mana_read_scatter_wqe(const struct gdma_ring *ring, uint32_t position,
+					     struct ibv_sge sges[GDMA_MAX_RECV_SGES])
+{
+	uint32_t count = FIELD_GET(GDMA_WQE_SGE_COUNT, le64toh(*gdma_ring_at(ring, position)));
+
+	count = min_t(uint32_t, count, GDMA_MAX_RECV_SGES);
+	for (uint32_t i = 0; i < count; i++) {
+		const __le64 *words =
+			gdma_ring_at(ring, position + GDMA_SMALL_SGE_OFFSET + i * GDMA_SGE_BYTES);
+
+		sges[i] = (struct ibv_sge){ .addr = le64toh(words[0]),
+					    .length = le64toh(words[1]) >> 32,
+					    .lkey = le64toh(words[1]) };
+	}
+	return count;
 }
 
 /* For an SGE that is known to hold an address of this process */

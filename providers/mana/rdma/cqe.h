@@ -6,7 +6,8 @@
 #include "hw/gdma.h"
 
 enum rdma_cqe_type {
-	RDMA_CQE_UC_SENT = 1,
+	RDMA_CQE_UC_SENT = 1, /* UD too. From an RQ, this is a datagram. */
+	RDMA_CQE_DATAGRAM_IMM = 2,
 	RDMA_CQE_RECV = 3,
 	RDMA_CQE_RECV_IMM = 4,
 	RDMA_CQE_RECV_INVALIDATE = 5,
@@ -21,6 +22,7 @@ enum rdma_cqe_word {
 	RDMA_CQE_ACK = 1,
 	RDMA_CQE_UC_WQE = 1,
 	RDMA_CQE_PSN = 2,
+	RDMA_CQE_SOURCE_QP = 2,
 	RDMA_CQE_IMMEDIATE = 3,
 	RDMA_CQE_RECV_POSITION = 4,
 };

@@ -2,6 +2,7 @@
 #include "rdma/line.h"
 #include "queue/flush.h"
 #include "rdma/acks.h"
+#include "rdma/origin.h"
 #include "rdma/receives.h"
 
 /* Keeps what a poll reads in place of the line up to date. */
@@ -154,6 +155,8 @@ static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 
 		mana_complete_recv(wc, queue->qp_num, slot, slot->capacity);
 		mana_add_immediate(wc, rq->sorted_types[index & queue->slot_mask], slot->position);
+		if (rq->sorted_origins)
+			mana_add_origin(wc, rq->sorted_origins[index & queue->slot_mask]);
 	}
 	store_release(&queue->retired, index);
 	if (rq->share.srq && burst)

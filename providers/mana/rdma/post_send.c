@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "rdma/post_send.h"
 #include "queue/keys.h"
-#include "rdma/send.h"
+#include "rdma/datagram.h"
 
 /* No errno: the chain can go on once the QP has a bounce buffer. */
 #define NEEDS_BOUNCE (-1)
@@ -52,6 +52,32 @@ MANA_INLINE bool may_be_plain(const struct ibv_send_wr *wr)
 	return likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE));
 }
 
+MANA_INLINE int stage_datagram(struct mana_rdma_qp *qp, const struct ibv_send_wr *wr)
+{
+	int err;
+
+	if (may_be_plain(wr) && mana_try_stage_plain_datagram(qp, wr))
+		return 0;
+	/* The address of another operation is no AH, and stage() refuses those. */
+	err = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM
+		      ? mana_check_destination(qp, wr)
+		      : 0;
+	if (!err)
+		err = stage(qp, wr);
+	if (!err)
+		mana_address_newest(qp, wr);
+	return err;
+}
+
+static MANA_OUTLINE int stage_datagrams(struct mana_rdma_qp *qp, struct ibv_send_wr **wr)
+{
+	int err = 0;
+
+	while (*wr && !(err = stage_datagram(qp, *wr)))
+		*wr = (*wr)->next;
+	return err;
+}
+
 /* Stages plain requests while neither the ring nor the slots wrap. Returns the first it left. */
 static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_rdma_sq *sq, struct ibv_send_wr *wr)
 {
@@ -93,6 +119,8 @@ MANA_INLINE int stage_chain(struct mana_rdma_qp *qp, struct ibv_send_wr **wr)
 	int err = 0;
 
 	mana_begin_staging(&qp->sq);
+	if (unlikely(qp->sq.is_datagram))
+		return stage_datagrams(qp, wr);
 	while (*wr) {
 		if ((*wr)->next && mana_has_credit(&qp->sq))
 			*wr = stage_run(&qp->sq, *wr);
@@ -215,5 +243,17 @@ int mana_rdma_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ib
 	}
 	if (!mana_queue_trylock(&qp->sq.queue))
 		return wait_and_post(qp, wr, bad_wr);
+	return post_chain(qp, wr, bad_wr);
+}
+
+int mana_rdma_post_datagrams(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
+			     struct ibv_send_wr **bad_wr)
+{
+	struct mana_rdma_qp *qp = to_rdma_qp(to_mana_qp(ibv_qp));
+
+	if (!mana_queue_trylock(&qp->sq.queue))
+		return wait_and_post(qp, wr, bad_wr);
+	if (likely(wr && !wr->next) && may_be_plain(wr) && mana_try_stage_plain_datagram(qp, wr))
+		return mana_commit(&qp->sq, false);
 	return post_chain(qp, wr, bad_wr);
 }

@@ -6,5 +6,7 @@
 #include "rdma/qp.h"
 
 int mana_rdma_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+int mana_rdma_post_datagrams(struct ibv_qp *qp, struct ibv_send_wr *wr,
+			     struct ibv_send_wr **bad_wr);
 
 #endif

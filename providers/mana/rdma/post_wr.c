@@ -2,11 +2,6 @@
 #include "rdma/post_wr.h"
 #include "rdma/send.h"
 
-MANA_INLINE struct mana_rdma_qp *ex_to_rdma_qp(struct ibv_qp_ex *qp)
-{
-	return to_rdma_qp(ex_to_mana_qp(qp));
-}
-
 MANA_INLINE void set_plain_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address,
 			       uint32_t length, enum ibv_wr_opcode opcode)
 {
@@ -93,7 +88,7 @@ static MANA_OUTLINE int complete_any_batch(struct mana_rdma_qp *qp)
 	return mana_batch_end(&qp->base);
 }
 
-static int complete_batch(struct ibv_qp_ex *qp_ex)
+int mana_rdma_complete_batch(struct ibv_qp_ex *qp_ex)
 {
 	struct mana_rdma_qp *qp = ex_to_rdma_qp(qp_ex);
 
@@ -109,7 +104,7 @@ static int stage_pieces(struct mana_sender *qp, const struct ibv_send_wr *wr,
 	return mana_stage_copy(qp, wr, pieces, count, qp->qp.cap.max_inline_data);
 }
 
-void mana_rdma_offer_send_batches(struct mana_qp *base)
+void mana_rdma_offer_general_batches(struct mana_qp *base)
 {
 	static const struct mana_stagers stagers = { mana_stage_send, stage_pieces };
 	struct ibv_qp_ex *qp_ex = &base->verbs.qp_ex;
@@ -117,8 +112,15 @@ void mana_rdma_offer_send_batches(struct mana_qp *base)
 
 	mana_batch_offer(&qp->base, &qp->sq.queue, &stagers);
 	qp_ex->wr_start = start_batch;
-	qp_ex->wr_complete = complete_batch;
+	qp_ex->wr_complete = mana_rdma_complete_batch;
 	qp_ex->wr_abort = abort_batch;
+}
+
+void mana_rdma_offer_send_batches(struct mana_qp *base)
+{
+	struct ibv_qp_ex *qp_ex = &base->verbs.qp_ex;
+
+	mana_rdma_offer_general_batches(base);
 	qp_ex->wr_send = build_send;
 	qp_ex->wr_rdma_write = build_write;
 	qp_ex->wr_rdma_read = build_read;

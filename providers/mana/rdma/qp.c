@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Creates and frees RC and UC QPs. All the rings of one lie in one buffer. */
+/* Creates and frees RC, UC and UD QPs. */
 #include <stdlib.h>
 
+#include "rdma/address.h"
 #include "rdma/members.h"
 #include "rdma/post_send.h"
 #include "rdma/post_wr.h"
+#include "rdma/post_wr_datagram.h"
+#include "rdma/qp_rings.h"
 #include "rdma/send.h"
 #include "rdma/states.h"
-
-DECLARE_DRV_CMD(mana_rc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_rc_qp,
-		mana_ib_create_rc_qp_resp);
-DECLARE_DRV_CMD(mana_uc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_uc_qp,
-		mana_ib_create_uc_qp_resp);
 
 /*
  * max_qp_wr is for the largest WQEs, and the firmware may take more small ones. This limit only
@@ -21,152 +19,21 @@ DECLARE_DRV_CMD(mana_uc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_uc_qp,
 /* What is copied for a program that asked for no inline data, and sends some all the same */
 #define UNASKED_INLINE_BYTES 256
 
-/* The kernel's order */
-enum {
-	RC_SENDS,
-	RC_RESPONSES,
-	RC_READS,
-	RC_RECEIVES,
-	RC_RINGS
-};
-enum {
-	UC_SENDS,
-	UC_RECEIVES,
-	UC_MEMORY_COMMANDS,
-	UC_RINGS
-};
+static bool has_operation(enum ibv_qp_type type, const struct rdma_operation *operation)
+{
+	if (type == IBV_QPT_UD)
+		return !operation->is_remote;
+	return type == IBV_QPT_RC || !operation->is_read;
+}
 
 uint64_t mana_rdma_operations(enum ibv_qp_type type)
 {
 	uint64_t flags = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(rdma_operations); i++)
-		if (type == IBV_QPT_RC || !rdma_operations[i].is_read)
+		if (has_operation(type, &rdma_operations[i]))
 			flags |= rdma_operations[i].flag;
 	return flags;
-}
-
-static uint32_t send_ring_bytes(const struct mana_queue *queue)
-{
-	return gdma_ring_bytes(queue->depth, rdma_largest_wqe_bytes(queue->max_sges));
-}
-
-static uint32_t scatter_ring_bytes(const struct mana_queue *queue)
-{
-	return gdma_ring_bytes(queue->depth, gdma_scatter_wqe_bytes(min_t(uint32_t, queue->max_sges,
-									  GDMA_MAX_RECV_SGES)));
-}
-
-static int allocate_rings(struct mana_rdma_qp *qp, unsigned int count, const __u32 *bytes,
-			  __u64 *addresses)
-{
-	struct ibv_pd *pd = qp->base.qp.pd;
-	struct mana_context *context = to_mana_context(pd->context);
-	size_t total = 0;
-	int err;
-
-	for (unsigned int i = 0; i < count; i++) {
-		addresses[i] = total;
-		total += align(bytes[i], context->page_bytes);
-	}
-	err = mana_buf_alloc(&qp->rings, context, NULL, pd, MANA_RESOURCE_QP, total);
-	for (unsigned int i = 0; i < count; i++)
-		addresses[i] += (uintptr_t)qp->rings.address;
-	return err;
-}
-
-static void place_ring(const struct mana_rdma_qp *qp, struct gdma_ring *ring, uint64_t address,
-		       uint32_t bytes)
-{
-	char *rings = qp->rings.address;
-
-	gdma_ring_init(ring, rings + (address - (uintptr_t)rings), bytes);
-}
-
-static void use_trailer(struct mana_rdma_sq *sq, struct rdma_trailer *trailer)
-{
-	rdma_trailer_init(trailer);
-	sq->trailer_left = &trailer->left;
-	sq->trailer_right = &trailer->right;
-}
-
-static int create_rc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
-{
-	struct mana_queue *rq = &qp->rq.base.queue;
-	struct mana_rdma_sq *sq = &qp->sq;
-	uint32_t send_bytes = send_ring_bytes(&sq->queue);
-	struct mana_rc_cmd_resp resp = {};
-	struct mana_rc_cmd cmd = {};
-	int err;
-
-	cmd.queue_size[RC_SENDS] = send_bytes + sizeof(struct rdma_trailer);
-	cmd.queue_size[RC_RESPONSES] = GDMA_PAGE_BYTES;
-	/* Every request may be a READ. */
-	cmd.queue_size[RC_READS] = scatter_ring_bytes(&sq->queue);
-	cmd.queue_size[RC_RECEIVES] = scatter_ring_bytes(rq);
-	err = allocate_rings(qp, RC_RINGS, cmd.queue_size, cmd.queue_buf);
-	if (err)
-		return err;
-	place_ring(qp, &sq->queue.ring, cmd.queue_buf[RC_SENDS], send_bytes);
-	place_ring(qp, &sq->reads, cmd.queue_buf[RC_READS], cmd.queue_size[RC_READS]);
-	place_ring(qp, &rq->ring, cmd.queue_buf[RC_RECEIVES], cmd.queue_size[RC_RECEIVES]);
-	use_trailer(sq, (struct rdma_trailer *)(sq->queue.ring.base + send_bytes));
-
-	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
-				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
-	sq->queue.id = resp.queue_id[RC_SENDS];
-	qp->responder_sq_id = resp.queue_id[RC_RESPONSES];
-	sq->reads_id = resp.queue_id[RC_READS];
-	sq->psn_doorbell = sq->reads_id | GDMA_DOORBELL_ONE_WQE;
-	rq->id = resp.queue_id[RC_RECEIVES];
-	return err;
-}
-
-static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
-{
-	struct mana_queue *sq = &qp->sq.queue, *rq = &qp->rq.base.queue;
-	struct mana_uc_cmd_resp resp = {};
-	struct mana_uc_cmd cmd = {};
-	int err;
-
-	cmd.queue_size[UC_SENDS] = send_ring_bytes(sq);
-	cmd.queue_size[UC_RECEIVES] = scatter_ring_bytes(rq);
-	/* The kernel wants this one, though nothing is ever posted to it. */
-	cmd.queue_size[UC_MEMORY_COMMANDS] = gdma_ring_bytes(sq->depth, RDMA_MEMORY_COMMAND_BYTES);
-	err = allocate_rings(qp, UC_RINGS, cmd.queue_size, cmd.queue_buf);
-	if (err)
-		return err;
-	place_ring(qp, &sq->ring, cmd.queue_buf[UC_SENDS], cmd.queue_size[UC_SENDS]);
-	place_ring(qp, &rq->ring, cmd.queue_buf[UC_RECEIVES], cmd.queue_size[UC_RECEIVES]);
-	use_trailer(&qp->sq, &qp->sq.unread_trailer);
-
-	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
-				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
-	sq->id = resp.queue_id[UC_SENDS];
-	rq->id = resp.queue_id[UC_RECEIVES];
-	/* The request is well formed, so this is how a kernel says that it has no such type. */
-	if (err == EINVAL)
-		return mana_refuse(attr->pd->context, EOPNOTSUPP, "this kernel has no UC QPs");
-	return err;
-}
-
-static int create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
-{
-	const struct mana_limits *limits = &to_mana_context(attr->pd->context)->limits;
-	const struct ibv_qp_cap cap = qp->base.qp.cap;
-	int err;
-
-	attr->cap = cap;
-	attr->cap.max_inline_data = 0; /* the adapter sees none */
-	err = qp->sq.is_reliable ? create_rc(qp, attr) : create_uc(qp, attr);
-	qp->sq.queue.qp_num = qp->rq.base.queue.qp_num = qp->base.qp.verbs.qp.qp_num;
-	/* The firmware gives no reason for a refusal. */
-	if (err == EPROTO && (max(cap.max_send_wr, cap.max_recv_wr) > limits->requests ||
-			      max(cap.max_send_sge, cap.max_recv_sge) > limits->sges))
-		return mana_refuse(attr->pd->context, EINVAL,
-				   "the adapter refused a queue of over %u requests or %u SGEs",
-				   limits->requests, limits->sges);
-	return err;
 }
 
 static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
@@ -213,6 +80,8 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	struct mana_rdma_sq *sq = &qp->sq;
 	struct mana_rdma_rq *rq = &qp->rq;
 
+	sq->is_reliable = attr->qp_type == IBV_QPT_RC;
+	sq->is_datagram = attr->qp_type == IBV_QPT_UD;
 	cap->max_send_sge = grant_sges(cap->max_send_sge, limits);
 	cap->max_recv_sge = grant_sges(cap->max_recv_sge, limits);
 	cap->max_send_wr =
@@ -228,7 +97,6 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	rq->sorted_types = (uint8_t *)(mana_recv_slot(&rq->base.queue, UINT32_MAX) + 1);
 	rq->base.count_unit = GDMA_DOORBELL_ONE_WQE;
 	sq->queue.sends = sq->side.sends = true;
-	sq->is_reliable = attr->qp_type == IBV_QPT_RC;
 	sq->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	sq->max_bytes = limits->message_bytes;
 	sq->copy_limit = cap->max_inline_data ? cap->max_inline_data : UNASKED_INLINE_BYTES;
@@ -239,10 +107,24 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	return 0;
 }
 
+/* A receive doorbell of UD counts no WQEs. */
+static int init_datagrams(struct mana_rdma_qp *qp)
+{
+	struct mana_rdma_rq *rq = &qp->rq;
+
+	rq->base.count_unit = 0;
+	rq->sorted_origins = calloc(rq->base.queue.slot_mask + 1, sizeof(*rq->sorted_origins));
+	if (!rq->sorted_origins)
+		return ENOMEM;
+	return mana_bounce_init(&qp->addresses, qp->base.qp.pd, qp->sq.queue.slot_mask + 1,
+				RDMA_ADDRESS_SLOT_BYTES);
+}
+
 static void free_unjoined(struct mana_rdma_qp *qp)
 {
 	mana_share_uninit(&qp->rq.share);
 	mana_buf_free(&qp->rings);
+	free(qp->rq.sorted_origins);
 	mana_queue_uninit(&qp->sq.queue);
 	mana_queue_uninit(&qp->rq.base.queue);
 	mana_qp_free(&qp->base.qp);
@@ -266,15 +148,28 @@ static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_rec
 	return mana_refuse(qp->context, EINVAL, "QP %#x receives through its SRQ", qp->qp_num);
 }
 
-#define COMMON_OPS                                                    \
-	.post_send = mana_rdma_post_send, .modify = mana_rdma_modify, \
-	.destroy = mana_rdma_destroy, .free = free_qp,                \
-	.offer_batches = mana_rdma_offer_send_batches,                \
-	.look_for_failure = mana_rdma_look_for_failure,               \
+#define COMMON_OPS                                                                 \
+	.modify = mana_rdma_modify, .destroy = mana_rdma_destroy, .free = free_qp, \
+	.look_for_failure = mana_rdma_look_for_failure,                            \
 	.take_fatal_event = mana_rdma_take_fatal_event, .fail = mana_rdma_fail
+#define CONNECTED_OPS \
+	COMMON_OPS, .post_send = mana_rdma_post_send, .offer_batches = mana_rdma_offer_send_batches
 
-static const struct mana_qp_ops qp_ops = { COMMON_OPS, .post_recv = post_recv };
-static const struct mana_qp_ops qp_with_srq_ops = { COMMON_OPS, .post_recv = refuse_recv };
+static const struct mana_qp_ops *ops_for(const struct ibv_qp_init_attr_ex *attr)
+{
+	static const struct mana_qp_ops connected = { CONNECTED_OPS, .post_recv = post_recv };
+	static const struct mana_qp_ops with_srq = { CONNECTED_OPS, .post_recv = refuse_recv };
+	static const struct mana_qp_ops datagram = {
+		COMMON_OPS,
+		.post_send = mana_rdma_post_datagrams,
+		.post_recv = post_recv,
+		.offer_batches = mana_rdma_offer_datagram_batches,
+	};
+
+	if (attr->qp_type == IBV_QPT_UD)
+		return &datagram;
+	return attr->srq ? &with_srq : &connected;
+}
 
 static int create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **created)
 {
@@ -283,20 +178,22 @@ static int create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **creat
 
 	if (err)
 		return err;
-	qp = mana_qp_alloc(sizeof(*qp), attr->srq ? &qp_with_srq_ops : &qp_ops, attr);
+	qp = mana_qp_alloc(sizeof(*qp), ops_for(attr), attr);
 	if (!qp)
 		return ENOMEM;
 	err = init_queues(qp, attr);
+	if (!err && qp->sq.is_datagram)
+		err = init_datagrams(qp);
 	if (!err && attr->srq)
 		err = mana_share_init(&qp->rq.share, to_mana_srq(attr->srq), &qp->rq.base);
 	if (!err && attr->cap.max_inline_data &&
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
 		err = mana_pin_bounce(qp);
 	if (!err)
-		err = mana_join_cqs(qp, attr, create_in_kernel);
+		err = mana_join_cqs(qp, attr, mana_create_in_kernel);
 	if (err) {
 		/* If even this fails, the pages stay pinned until the context closes. */
-		mana_bounce_free(&qp->sq.bounce);
+		mana_free_bounces(qp);
 		free_unjoined(qp);
 		return err;
 	}

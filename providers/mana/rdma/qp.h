@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* RC and UC QPs. Each has two *sides*, for sends and for receives, and each side has a CQ. */
+/* RC, UC and UD QPs. Each has two *sides*, for sends and for receives, and each side has a CQ. */
 #ifndef MANA_RDMA_QP_H
 #define MANA_RDMA_QP_H
 
@@ -56,6 +56,7 @@ struct mana_rdma_sq {
 	uint32_t max_psns_log;	/* of a request of max_bytes */
 	uint32_t pinned_inline; /* max_inline_data, once the bounce buffer is there */
 	bool is_reliable;
+	bool is_datagram;
 
 	alignas(MANA_CACHE_LINE) struct gdma_ring reads; /* the requester RQ, which only RC has */
 	uint32_t reads_rung;
@@ -81,6 +82,12 @@ struct mana_rdma_sq {
 	struct mana_bounce bounce;
 };
 
+/* Of a datagram: see origin.h */
+struct mana_origin {
+	uint32_t qp_num : 24;
+	uint32_t network : 8;
+};
+
 struct mana_rdma_rq {
 	struct mana_rq base;
 	/*
@@ -90,6 +97,7 @@ struct mana_rdma_rq {
 	 */
 	uint32_t sorted;
 	uint8_t *sorted_types;
+	struct mana_origin *sorted_origins; /* NULL unless the QP is UD */
 	struct mana_side side;
 	struct mana_share share;
 };
@@ -106,6 +114,10 @@ struct mana_rdma_qp {
 	atomic_uint awaited_fatal_events;
 
 	struct mana_buf rings;
+
+	/* Only UD has these. */
+	struct mana_bounce addresses; /* of the send in each slot */
+	_Atomic(uint32_t) qkey;
 };
 
 static inline struct mana_rdma_qp *to_rdma_qp(struct mana_qp *qp)

@@ -2,7 +2,7 @@
 #include <ccan/ilog.h>
 
 #include "queue/flush.h"
-#include "rdma/send.h"
+#include "rdma/datagram.h"
 
 static struct mana_rdma_sq *sq_of(struct mana_sender *qp)
 {
@@ -23,6 +23,8 @@ static int check_request(struct mana_rdma_sq *sq, enum ibv_wr_opcode opcode, siz
 					 "the kernel or the adapter lacks this operation");
 	if (!operation->code)
 		return mana_queue_refuse(queue, EINVAL, "no such opcode on this type of QP");
+	if (operation->is_remote && sq->is_datagram)
+		return mana_queue_refuse(queue, EINVAL, "UD has no WRITE and no READ");
 	if (operation->is_read && !sq->is_reliable)
 		return mana_queue_refuse(queue, EINVAL, "UC has no READ");
 	return 0;
@@ -33,6 +35,7 @@ int mana_stage_send(struct mana_sender *qp, const struct ibv_send_wr *wr,
 {
 	struct mana_rdma_sq *sq = sq_of(qp);
 	struct mana_place at = mana_next_place(sq);
+	struct rdma_payload payload;
 	int err = check_request(sq, wr->opcode, count);
 	uint32_t packets;
 	uint64_t bytes;
@@ -42,14 +45,20 @@ int mana_stage_send(struct mana_sender *qp, const struct ibv_send_wr *wr,
 	bytes = mana_sges_bytes(sges, count);
 	if (bytes > sq->max_bytes)
 		return mana_queue_refuse(&sq->queue, EINVAL,
-					 "the message is longer than max_msg_sz");
+					 sq->is_datagram
+						 ? "a datagram is longer than the port's MTU"
+						 : "the message is longer than max_msg_sz");
 	packets = mana_packets(sq, bytes);
 	if (mana_has_credit(sq))
 		sq->credits--;
 	else if (!mana_queue_room(&sq->queue, sq->head) || packets > mana_free_psns(sq))
 		return ENOMEM;
-	mana_build(sq, &at, wr, wr->opcode, (struct rdma_payload){ sges, count, bytes },
-		   rdma_psn(packets));
+	payload = (struct rdma_payload){ sges, count, bytes };
+	if (sq->is_datagram) {
+		mana_build_datagram(to_rdma_qp(&qp->qp), wr, wr->opcode, payload);
+		return 0;
+	}
+	mana_build(sq, &at, wr, wr->opcode, payload, rdma_psn(packets));
 	mana_advance(sq, &at, at.slot->end_position - at.wqe.position, rdma_psn(packets));
 	return 0;
 }
@@ -121,11 +130,21 @@ int mana_pin_bounce(struct mana_rdma_qp *qp)
 	return err;
 }
 
+int mana_free_bounces(struct mana_rdma_qp *qp)
+{
+	int inline_error = mana_bounce_free(&qp->sq.bounce);
+	int address_error = mana_bounce_free(&qp->addresses);
+
+	return inline_error ? inline_error : address_error;
+}
+
 void mana_set_path_mtu(struct mana_rdma_sq *sq, enum ibv_mtu mtu)
 {
 	sq->mtu_log = 7 + mtu;
 	sq->mtu = 1U << sq->mtu_log;
 	sq->path_header = rdma_path_header(sq->mtu);
+	if (sq->is_datagram)
+		sq->max_bytes = sq->mtu;
 	sq->max_psns_log = ilog32((sq->max_bytes - 1) >> sq->mtu_log);
 }
 

@@ -13,7 +13,10 @@
 
 #include "rdma/qp.h"
 
-/* Each takes its data from its own arguments, not from wr->sg_list, and returns 0 or an errno. */
+/*
+ * Each takes its data from its own arguments, not from wr->sg_list, and returns 0 or an errno.
+ * A UD send must still be addressed: see datagram.h.
+ */
 int mana_stage_send(struct mana_sender *qp, const struct ibv_send_wr *wr,
 		    const struct ibv_sge *sges, size_t count);
 /* It copies the data. There must be a bounce buffer, unless there is none to copy. */
@@ -26,6 +29,8 @@ int mana_commit_withheld(struct mana_rdma_sq *sq);
 
 /* The caller holds no spin lock, as this calls the kernel. */
 int mana_pin_bounce(struct mana_rdma_qp *qp);
+/* After a failure it can be called again. */
+int mana_free_bounces(struct mana_rdma_qp *qp);
 void mana_set_path_mtu(struct mana_rdma_sq *sq, enum ibv_mtu mtu);
 /* Needs the CQ's lock too. */
 void mana_rewind_sends(struct mana_rdma_sq *sq);
@@ -107,6 +112,18 @@ MANA_INLINE void mana_advance(struct mana_rdma_sq *sq, const struct mana_place *
 	sq->psn = at->psn + psns;
 }
 
+/* `note` is as acks.h reads it. */
+MANA_INLINE void mana_fill_slot(const struct mana_place *at, const struct ibv_send_wr *wr,
+				const struct rdma_operation *operation, uint32_t note,
+				uint32_t wqe_bytes, uint32_t bytes)
+{
+	at->slot->wr_id = wr->wr_id;
+	at->slot->note = note;
+	at->slot->opcode = operation->completes_as;
+	at->slot->end_position = at->wqe.position + wqe_bytes;
+	at->slot->bytes = bytes;
+}
+
 /* Writes a request's slot and WQEs. `psns` is as rdma_psn() gives it. */
 MANA_INLINE void mana_build(struct mana_rdma_sq *sq, const struct mana_place *at,
 			    const struct ibv_send_wr *wr, enum ibv_wr_opcode opcode,
@@ -115,11 +132,8 @@ MANA_INLINE void mana_build(struct mana_rdma_sq *sq, const struct mana_place *at
 	const struct rdma_operation *operation = &rdma_operations[opcode];
 	uint32_t request = rdma_request_word(operation, wr->send_flags | sq->forced_flags, at->psn);
 
-	at->slot->wr_id = wr->wr_id;
-	at->slot->note = request + psns;
-	at->slot->opcode = operation->completes_as;
-	at->slot->end_position = at->wqe.position + rdma_wqe_bytes(operation, payload.count);
-	at->slot->bytes = payload.bytes;
+	mana_fill_slot(at, wr, operation, request + psns, rdma_wqe_bytes(operation, payload.count),
+		       payload.bytes);
 	rdma_put_wqe(&sq->queue.ring, at->wqe, operation, wr, payload, sq->path_header, request,
 		     at->index + 1);
 	if (operation->is_read)

@@ -3,6 +3,7 @@
 #include "rdma/acks.h"
 #include "rdma/failure.h"
 #include "rdma/line.h"
+#include "rdma/origin.h"
 #include "rdma/receives.h"
 #include "rdma/status.h"
 
@@ -15,28 +16,33 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
 	struct mana_queue *queue = &rq->base.queue;
 	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
-	uint32_t index = load_relaxed(&queue->retired) + rq->sorted;
+	uint32_t index = load_relaxed(&queue->retired) + rq->sorted, type = rdma_cqe_type(cqe);
 	struct mana_recv_slot *slot =
 		mana_named_receive(queue, ring, cqe, index, rq->share.srq ? MANA_SLOT_DEALT : 0);
 
 	if (!slot)
 		return;
-	if (!mana_receive_holds(slot, rdma_cqe_type(cqe), bytes)) {
+	if (!mana_receive_holds(slot, type, bytes)) {
 		mana_fail_side(&rq->side, cq,
 			       (struct mana_failure){ .vendor_error = VENDOR_MESSAGE_TOO_LONG,
 						      .status = IBV_WC_LOC_LEN_ERR });
 		return;
 	}
+	if (rq->sorted_origins) {
+		rq->sorted_origins[index & queue->slot_mask] =
+			mana_read_origin(mana_side_qp(&rq->side), cqe, slot->position);
+		type = type == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
+	}
 	slot->position = gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
 	slot->capacity = bytes;
-	rq->sorted_types[index & queue->slot_mask] = rdma_cqe_type(cqe);
+	rq->sorted_types[index & queue->slot_mask] = type;
 	rq->sorted++;
 	mana_line_join(cq, &rq->side);
 }
 
 /*
- * Each signaled UC send gives a CQE, which stands for the unsignaled ones before it too. Stock goes
- * by their order alone, so the position in the CQE cannot be relied on.
+ * Each signaled UC or UD send gives a CQE, which stands for the unsignaled ones before it too.
+ * Stock goes by their order alone, so the position in the CQE cannot be relied on.
  */
 static void sort_uc_send(struct mana_rdma_sq *sq)
 {

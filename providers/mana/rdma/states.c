@@ -149,13 +149,13 @@ static void start_receiving(struct mana_rdma_qp *qp)
 	mana_queue_open(&qp->rq.base.queue, MANA_QUEUE_LIVE);
 }
 
-static void start_sending(struct mana_rdma_qp *qp, uint32_t psn)
+static void start_sending(struct mana_rdma_qp *qp, uint32_t psn, enum ibv_mtu mtu)
 {
 	struct mana_rdma_sq *sq = &qp->sq;
 
 	mana_queue_lock(&sq->queue);
 	if (mana_queue_mode(&sq->queue) == MANA_QUEUE_CLOSED) {
-		mana_set_path_mtu(sq, qp->base.qp.attributes.path_mtu);
+		mana_set_path_mtu(sq, mtu);
 		sq->psn = sq->acked_psn = psn;
 		store_relaxed(&sq->retired_psn, psn);
 		mana_queue_open(&sq->queue, MANA_QUEUE_LIVE);
@@ -165,10 +165,24 @@ static void start_sending(struct mana_rdma_qp *qp, uint32_t psn)
 	mana_queue_unlock(&sq->queue);
 }
 
+/* A UD QP has no path, and is bound by its port. */
+static int query_port_mtu(const struct mana_qp *qp, enum ibv_mtu *mtu)
+{
+	struct ibv_query_port cmd = {};
+	struct ibv_port_attr port;
+	int err = ibv_cmd_query_port(qp->pd->context, qp->attributes.port_num, &port, &cmd,
+				     sizeof(cmd));
+
+	if (!err)
+		*mtu = port.active_mtu;
+	return err;
+}
+
 int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
 		     enum ibv_qp_state from, enum ibv_qp_state to)
 {
 	struct mana_rdma_qp *qp = to_rdma_qp(base);
+	enum ibv_mtu mtu = base->attributes.path_mtu;
 	int err;
 
 	if (to == IBV_QPS_RESET)
@@ -179,12 +193,19 @@ int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
 	/* The first message may come before the kernel has answered. */
 	if (to == IBV_QPS_RTR)
 		mana_share_fill(&qp->rq.share);
-	err = mana_modify_in_kernel(qp, attr, mask);
-	if (!err && from == IBV_QPS_RESET)
+	err = qp->sq.is_datagram && from == IBV_QPS_RTR ? query_port_mtu(base, &mtu) : 0;
+	if (!err)
+		err = mana_modify_in_kernel(qp, attr, mask);
+	if (err)
+		return err;
+
+	if (mask & IBV_QP_QKEY)
+		store_relaxed(&qp->qkey, attr->qkey);
+	if (from == IBV_QPS_RESET)
 		start_receiving(qp);
-	if (!err && from == IBV_QPS_RTR)
-		start_sending(qp, rdma_psn(attr->sq_psn));
-	return err;
+	if (from == IBV_QPS_RTR)
+		start_sending(qp, rdma_psn(attr->sq_psn), mtu);
+	return 0;
 }
 
 /*
@@ -217,7 +238,7 @@ static int destroy_in_kernel(struct mana_rdma_qp *qp)
 	return err;
 }
 
-/* The adapter may read the bounce buffer until the QP is gone, so that comes second. */
+/* The adapter may read the bounce buffers until the QP is gone, so those come second. */
 int mana_rdma_destroy(struct mana_qp *base)
 {
 	struct mana_rdma_qp *qp = to_rdma_qp(base);
@@ -225,7 +246,7 @@ int mana_rdma_destroy(struct mana_qp *base)
 
 	if (err)
 		return err;
-	err = mana_bounce_free(&qp->sq.bounce);
+	err = mana_free_bounces(qp);
 	if (err)
 		mana_rdma_fail(base);
 	return err;

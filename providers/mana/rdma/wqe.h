@@ -55,6 +55,15 @@ static const struct rdma_operation rdma_operations[] = {
 	[IBV_WR_SEND_WITH_INV] = { .is_lacking = true },
 };
 
+/* UD has only these, under codes of its own. */
+static const struct rdma_operation rdma_datagram_operations[] = {
+	[IBV_WR_SEND] = { .code = 0, .completes_as = IBV_WC_SEND, .flag = IBV_QP_EX_WITH_SEND },
+	[IBV_WR_SEND_WITH_IMM] = { .code = 1,
+				   .has_immediate = true,
+				   .completes_as = IBV_WC_SEND,
+				   .flag = IBV_QP_EX_WITH_SEND_WITH_IMM },
+};
+
 /* Follows an RC send ring, and tells the adapter which WQEs it may retransmit. */
 struct rdma_trailer {
 	__le32 signature;
@@ -110,6 +119,7 @@ MANA_INLINE bool rdma_request_is_signaled(uint32_t request_word)
 	return request_word & IBV_SEND_SIGNALED << RDMA_FLAGS_SHIFT;
 }
 
+/* For UD too, whose address takes as much room as the huge metadata adds */
 static inline uint32_t rdma_largest_wqe_bytes(uint32_t sges)
 {
 	return gdma_wqe_bytes(GDMA_HUGE_SGE_OFFSET, sges);
@@ -189,6 +199,39 @@ MANA_INLINE void rdma_put_wqe(const struct gdma_ring *ring, struct rdma_wqe_plac
 		last_unit = gdma_ring_at(ring, at.position + wqe_bytes - GDMA_UNIT_BYTES);
 	if (padding)
 		memset(last_unit + 2, 0, GDMA_SGE_BYTES);
+}
+
+/* The first SGE of a UD send names its address. */
+MANA_INLINE uint32_t rdma_datagram_wqe_bytes(uint32_t sges)
+{
+	return gdma_wqe_bytes(GDMA_LARGE_SGE_OFFSET, 1 + sges);
+}
+
+/* As the kernel builds one, with no padding SGE. rdma_put_destination() must follow. */
+MANA_INLINE void rdma_put_datagram_wqe(const struct gdma_ring *ring, struct rdma_wqe_place at,
+				       const struct rdma_operation *operation,
+				       const struct ibv_send_wr *wr, const struct ibv_sge *address,
+				       struct rdma_payload payload, uint64_t path_header,
+				       uint32_t request_word)
+{
+	uint64_t immediate = operation->has_immediate ? be32toh(wr->imm_data) : 0;
+
+	gdma_put_words(at.first_unit,
+		       path_header | GDMA_WQE_HEADER_IN_SGE |
+			       gdma_wqe_header(GDMA_OOB_LARGE, 1 + payload.count),
+		       request_word);
+	gdma_put_words(at.first_unit + 2, immediate << 32, 0);
+	gdma_put_sge(at.second_unit, address->addr, address->lkey, address->length);
+	if (payload.count)
+		mana_put_sges(ring, at.second_unit + 2,
+			      at.position + GDMA_LARGE_SGE_OFFSET + GDMA_SGE_BYTES, payload.sges,
+			      payload.count);
+}
+
+MANA_INLINE void rdma_put_destination(__le64 *first_unit, uint32_t qp_num, uint32_t qkey)
+{
+	gdma_put_half(first_unit, 3, qp_num);
+	gdma_put_half(first_unit, 4, qkey);
 }
 
 /* Appends to the requester RQ where a READ's data goes. */
