@@ -5,6 +5,7 @@
 #include "command.h"
 #include "device/bytes.h"
 #include "machine.h"
+#include "neighbour.h"
 
 #define RC_HAS_NO_MM_QUEUE 2
 #define RING_UNIT_BYTES 4096
@@ -208,16 +209,6 @@ struct state_request {
 };
 static_assert(sizeof(struct state_request) == 144, "as mana_rnic_set_qp_state_req in Linux");
 
-/* Stands in for neighbour discovery. */
-static const uint8_t *mac_of(const union ibv_gid *gid)
-{
-	for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
-		for (unsigned int j = 0; j < ADAPTER_GIDS; j++)
-			if (!memcmp(&machine.adapters[i].gids[j], gid, sizeof(*gid)))
-				return machine.adapters[i].ports[0].mac;
-	return NULL;
-}
-
 static int resolve_path(const struct qp *qp, const struct ib_uverbs_modify_qp *attr,
 			struct path *path)
 {
@@ -235,7 +226,7 @@ static int resolve_path(const struct qp *qp, const struct ib_uverbs_modify_qp *a
 	source = &adapter->gids[route->sgid_index];
 	if (gid_is_ipv4(source) != gid_is_ipv4(&destination))
 		return EINVAL;
-	mac = mac_of(&destination);
+	mac = neighbour_mac(&destination);
 	if (!mac)
 		return ETIMEDOUT;
 

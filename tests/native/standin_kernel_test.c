@@ -52,6 +52,24 @@ static void a_wrong_kernel_or_feature_is_refused(void **state)
 	assert_true(setting_is("kernel-uc", "yes"));
 }
 
+static void a_peers_mac_is_found_without_the_hosts_network(void **state)
+{
+	struct ibv_context *context = open_rnic(0), *peer = open_rnic(1);
+	struct ibv_ah_attr attr = { .port_num = 1 };
+	uint8_t by_ipv4[ETHERNET_LL_SIZE], by_ipv6[ETHERNET_LL_SIZE];
+
+	assert_int_equal(ibv_query_gid(peer, 1, 0, &attr.grh.dgid), 0);
+	assert_int_equal(ibv_resolve_eth_l2_from_gid(context, &attr, by_ipv6, NULL), 0);
+	/* A link-local address ends as its MAC does. */
+	assert_memory_equal(by_ipv6 + 3, attr.grh.dgid.raw + 13, 3);
+	attr.grh.sgid_index = 1;
+	assert_int_equal(ibv_query_gid(peer, 1, 1, &attr.grh.dgid), 0);
+	assert_int_equal(ibv_resolve_eth_l2_from_gid(context, &attr, by_ipv4, NULL), 0);
+	assert_memory_equal(by_ipv4, by_ipv6, sizeof(by_ipv4));
+	attr.grh.dgid.raw[15] = 99;
+	assert_int_equal(ibv_resolve_eth_l2_from_gid(context, &attr, by_ipv4, NULL), -EHOSTUNREACH);
+}
+
 static void a_buffer_counts_with_each_page_that_it_touches_until_it_is_freed(void **state)
 {
 	const size_t page = getpagesize();
@@ -207,6 +225,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(a_feature_changes_alone_until_a_kernel_is_chosen_again),
 		TEST(a_wrong_kernel_or_feature_is_refused),
+		TEST(a_peers_mac_is_found_without_the_hosts_network),
 		TEST(a_buffer_counts_with_each_page_that_it_touches_until_it_is_freed),
 		TEST(pinning_stops_at_the_limit_and_a_refusal_counts_nothing),
 		TEST(a_dmabuf_counts_nothing),
