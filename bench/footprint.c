@@ -18,7 +18,6 @@
 enum {
 	MAX_BLOCKS = 256,
 	MAX_LINES = 1 << 15,
-	LINE = 64
 };
 
 void *__libc_malloc(size_t size);
@@ -95,7 +94,7 @@ static void exchange(struct rig *rig)
 	rig_deal(rig, IBV_WR_RDMA_READ, 1);
 	post_sends(rig, 1);
 	post_receives(rig, 1);
-	rig_acknowledge(rig, false);
+	rig_acknowledge(rig, ROUND, false);
 	rig_deliver(rig, ROUND);
 	poll_sends(rig, 16);
 	poll_receives(rig, 16);
@@ -114,7 +113,7 @@ static size_t find_changed_lines(struct rig *rig, uintptr_t *lines)
 	exchange(rig);
 	for (int i = 0; i < MAX_BLOCKS; i++) {
 		for (size_t at = 0; before[i] && at < blocks[i].bytes; at++) {
-			uintptr_t line = (uintptr_t)(blocks[i].start + at) / LINE;
+			uintptr_t line = (uintptr_t)(blocks[i].start + at) / LINE_BYTES;
 
 			if (before[i][at] != blocks[i].start[at] &&
 			    (!count || lines[count - 1] != line)) {

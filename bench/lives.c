@@ -16,7 +16,7 @@ void create_crowd(struct rig *rig, int qps)
 	}
 }
 
-/* The model carries these messages, since it would search all QPs for each CQE that is injected. */
+/* The model carries these messages, since a modify to ERR asks it which sends have finished. */
 void burden_crowd(struct rig *rig, int qps)
 {
 	struct ibv_send_wr send = { .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED };

@@ -4,33 +4,23 @@
  * mana-bench lives QPS
  *
  * Prints the provider's file, then a line for each row: its name and its figure for one request,
- * or "-" if the provider lacks the feature. Under callgrind, collect in measured_part() and dump
- * after row_done(). The rows of `lives` are for callgrind alone, and their figure is the QPs.
+ * or "-" if the provider lacks the feature or the machine a second core. Under callgrind, collect
+ * in measured_part() and dump after row_done(). The rows of `lives` are for callgrind alone, and
+ * their figure is the QPs.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "lives.h"
-#include "rows.h"
+#include "play.h"
 #include "uverbs/standin.h"
 
 #define MOST_QPS 1000000
 
-void measured_part(const struct row *row, struct rig *rig);
 void row_done(void);
-
-typedef double meter_fn(const struct row *row, struct rig *rig);
-
-__attribute__((noinline)) void measured_part(const struct row *row, struct rig *rig)
-{
-	row->work(rig, row->batch);
-	__asm__ volatile(""); /* a tail call would leave the function that callgrind watches */
-}
 
 __attribute__((noinline)) void row_done(void)
 {
@@ -38,120 +28,58 @@ __attribute__((noinline)) void row_done(void)
 	__asm__ volatile("");
 }
 
-static double now(void)
+static int compare_figures(const void *one, const void *other)
 {
-	struct timespec time;
+	double a = *(const double *)one, b = *(const double *)other;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)(time.tv_sec % 1000) * 1e9 + (double)time.tv_nsec;
+	return (a > b) - (a < b);
 }
 
-static double clock_overhead;
-
-static double meter_nanoseconds(const struct row *row, struct rig *rig)
+/*
+ * Warm rounds are all alike, so the best is the least disturbed. Where lines miss or travel, the
+ * best is merely the luckiest, and the median is taken.
+ */
+static double play_row(const struct row *row, struct rig *rig, meter_fn *meter, long rounds)
 {
-	double start = now();
-	double elapsed;
+	play_fn *play = row->shape.cold		     ? play_cold
+			: row->step == POST_AND_POLL ? play_relay
+						     : play_warm;
+	long plays = row->shape.cold ? 1 + (rounds * ROUND - 1) / row->shape.qps : rounds;
+	double *figures = calloc(plays, sizeof(*figures));
+	double figure;
 
-	measured_part(row, rig);
-	elapsed = now() - start;
-	return elapsed < 0 ? INFINITY : elapsed - clock_overhead;
-}
-
-static double meter_doorbells(const struct row *row, struct rig *rig)
-{
-	static struct standin_doorbell doorbells[4 * ROUND];
-	size_t count;
-
-	standin_trap_doorbells(rig->context, true);
-	standin_log_doorbells(true);
-	measured_part(row, rig);
-	count = standin_take_doorbells(doorbells, sizeof(doorbells) / sizeof(*doorbells));
-	standin_trap_doorbells(rig->context, false);
-	return (double)count;
-}
-
-static double meter_nothing(const struct row *row, struct rig *rig)
-{
-	row->work(rig, row->batch);
-	return 0;
-}
-
-static void check_completions(const struct rig *rig, uint64_t count, int chain)
-{
-	for (uint64_t i = 0; i < count; i++)
-		stop_unless(rig->completions[i].wr_id == i % chain && !rig->completions[i].status,
-			    "a request");
-}
-
-static double play_bursts(const struct row *row, struct rig *rig, meter_fn *meter)
-{
-	double figure = 0;
-
-	for (int i = 0; i < ROUND; i += BURST) {
-		memset(rig->completions, 0xff, BURST * sizeof(*rig->completions));
-		rig_deliver(rig, BURST);
-		figure += meter(row, rig);
-		check_completions(rig, BURST, row->batch);
-	}
-	return figure;
-}
-
-static double play_round(const struct row *row, struct rig *rig, meter_fn *meter)
-{
-	bool sends = row->step == POST_SENDS || row->step == POLL_SENDS;
-	bool posts = row->step == POST_SENDS || row->step == POST_RECEIVES;
-	int chain = posts ? row->batch : 1;
-	double figure = 0;
-
+	stop_unless(figures, "allocating the figures");
+	if (row->step == POST_AND_POLL)
+		rig_deal(rig, row->opcode, 1);
 	if (row->step == POLL_AND_REPOST)
-		return play_bursts(row, rig, meter);
-	rig_deal(rig, row->opcode, chain);
-	if (row->step == NO_REQUESTS)
-		return meter(row, rig);
-
-	if (posts)
-		figure = meter(row, rig);
-	else
-		(sends ? post_sends : post_receives)(rig, 1);
-	memset(rig->completions, 0xff, sizeof(rig->completions));
-	if (sends)
-		rig_acknowledge(rig, row->one_cqe_each);
-	else
-		rig_deliver(rig, ROUND);
-	if (posts)
-		(sends ? poll_sends : poll_receives)(rig, ROUND);
-	else
-		figure = meter(row, rig);
-
-	check_completions(rig, ROUND, chain);
+		fill_receive_queue(rig, row->batch);
+	/* A QP's first send may do more than the others: an inline one registers a buffer. */
+	if (row->shape.inline_data || row->shape.cold)
+		play(row, rig, meter_nothing);
+	for (long i = 0; i < plays; i++)
+		figures[i] = play(row, rig, meter);
+	qsort(figures, plays, sizeof(*figures), compare_figures);
+	figure = figures[play == play_warm ? 0 : plays / 2];
+	free(figures);
 	return figure;
 }
 
 static void run_row(const struct row *row, meter_fn *meter, long rounds)
 {
 	static struct rig rig;
-	double least = INFINITY;
 
-	if (rig_open(&rig, row->shape)) {
-		/* A QP's first inline send registers its buffer. */
-		if (row->shape.inline_data)
-			play_round(row, &rig, meter_nothing);
-		if (row->step == POLL_AND_REPOST)
-			fill_receive_queue(&rig, row->batch);
-		while (rounds--)
-			least = fmin(least, play_round(row, &rig, meter));
-		printf("%s %.4f\n", row->name, least / ROUND);
-	} else {
+	if (rig_open(&rig, row->shape) && (!row->two_cores || start_poller()))
+		printf("%s %.4f\n", row->name, play_row(row, &rig, meter, rounds));
+	else
 		printf("%s -\n", row->name);
-	}
+	stop_poller();
 	rig_close(&rig);
 	row_done();
 }
 
 static void run_step(struct rig *rig, const char *name, work_fn *work, int qps)
 {
-	measured_part(&(struct row){ .work = work, .batch = qps }, rig);
+	measured_part(work, rig, qps);
 	printf("%s %d\n", name, qps);
 	row_done();
 }
@@ -198,12 +126,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 
-	clock_overhead = INFINITY;
-	for (int i = 0; i < 1000; i++) {
-		double start = now();
-
-		clock_overhead = fmin(clock_overhead, fabs(now() - start));
-	}
+	calibrate_clock();
 	for (int i = 3; i < argc; i++) {
 		const struct row *row = rows;
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bare.h"
 #include "common/qp_states.h"
 #include "rig.h"
 #include "uverbs/standin.h"
@@ -14,6 +15,7 @@ enum {
 	CQE_ETHERNET_RECEIVED = 0x40 | 1,
 	CQE_ETHERNET_SENT = 0x40 | 32,
 	RECEIVE_WQE_BYTES = 32,
+	CQE_BYTES = 64,
 };
 
 static char message[MESSAGE_BYTES];
@@ -84,14 +86,41 @@ void rig_start_qp(struct rig *rig, struct rig_qp *end)
 {
 	stop_unless(start_qp(end->qp), "connecting");
 	end->ex = rig->shape.extended ? ibv_qp_to_qp_ex(end->qp) : NULL;
-	end->sq_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_SQ).id;
-	end->reads_id = standin_qp_queue(end->qp, STANDIN_REQUESTER_RQ).id;
-	end->rq_id = standin_qp_queue(end->qp, STANDIN_RESPONDER_RQ).id;
+}
+
+/* A kernel faults a ring in as it pins it. The stand-in would leave that to a measured verb. */
+static void fault_in(struct standin_queue ring)
+{
+	volatile uint8_t *bytes = ring.buffer;
+
+	for (uint32_t at = 0; at < ring.size; at += PAGE_BYTES)
+		bytes[at] = bytes[at];
+}
+
+static void fault_in_rings(struct rig *rig)
+{
+	const uint8_t *last_cq_ring[2] = {};
+
+	for (int i = 0; i < rig->shape.qps; i++) {
+		struct ibv_qp *qp = rig->endpoints[i].qp;
+
+		fault_in(standin_qp_queue(qp, STANDIN_REQUESTER_SQ));
+		fault_in(standin_qp_queue(qp, STANDIN_RESPONDER_RQ));
+		for (int send_side = 0; send_side < 2; send_side++) {
+			struct standin_queue ring = standin_qp_cq_queue(qp, send_side);
+
+			if (ring.buffer != last_cq_ring[send_side])
+				fault_in(ring);
+			last_cq_ring[send_side] = ring.buffer;
+		}
+	}
 }
 
 static bool open_qp(struct rig *rig, struct rig_qp *end)
 {
-	end->qp = rig_create_qp(rig, rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH);
+	uint32_t depth = rig->shape.qps > ROUND ? CROWD_DEPTH : DEPTH;
+
+	end->qp = rig_create_qp(rig, rig->shape.cold ? COLD_DEPTH : depth);
 	if (end->qp)
 		rig_start_qp(rig, end);
 	return end->qp;
@@ -115,7 +144,6 @@ static void open_raw_receiver(struct rig *rig)
 	rss.rwq_ind_tbl = rig->table = ibv_create_rwq_ind_table(rig->context, &table);
 	rig->rss = ibv_create_qp_ex(rig->context, &rss);
 	stop_unless(rig->rss, "creating an RSS QP");
-	rig->endpoints->rq_id = standin_wq_queue(rig->wq).id;
 }
 
 static bool open_cq(struct rig *rig)
@@ -157,12 +185,17 @@ bool rig_open(struct rig *rig, struct shape shape)
 {
 	shape.qps += !shape.qps;
 	*rig = (struct rig){ .shape = shape, .context = shape.context };
+	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
+	stop_unless(rig->endpoints, "allocating the QPs");
+	if (shape.bare) {
+		bare_open(rig);
+		return true;
+	}
 	if (!rig->context)
 		rig->context = open_device(shape.raw ? "manae_0" : "mana_0");
 	standin_trap_doorbells(rig->context, false);
-	rig->endpoints = calloc(shape.qps, sizeof(*rig->endpoints));
 	rig->domain = rig->pd = ibv_alloc_pd(rig->context);
-	stop_unless(rig->endpoints && rig->pd, "allocating a PD");
+	stop_unless(rig->pd, "allocating a PD");
 	rig->mr = ibv_reg_mr(rig->pd, message, sizeof(message), IBV_ACCESS_LOCAL_WRITE);
 	stop_unless(rig->mr, "registering memory");
 	rig->sge = (struct ibv_sge){ (uintptr_t)message, sizeof(message), rig->mr->lkey };
@@ -174,10 +207,12 @@ bool rig_open(struct rig *rig, struct shape shape)
 			return false;
 	if (shape.raw)
 		open_raw_receiver(rig);
+	if (shape.cold)
+		fault_in_rings(rig);
 	return true;
 }
 
-void rig_close(struct rig *rig)
+static void destroy_objects(struct rig *rig)
 {
 	int err = 0;
 
@@ -198,6 +233,11 @@ void rig_close(struct rig *rig)
 	if (!rig->shape.context)
 		err |= ibv_close_device(rig->context);
 	stop_unless(!err, "closing");
+}
+
+void rig_close(struct rig *rig)
+{
+	(rig->shape.bare ? bare_close : destroy_objects)(rig);
 	free(rig->endpoints);
 }
 
@@ -205,6 +245,7 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 {
 	for (int i = 0; i < ROUND; i++) {
 		rig->turn[i] = &rig->endpoints[rig->next_turn];
+		rig->targets[i] = rig->turn[i]->qp;
 		if ((i + 1) % chain == 0)
 			rig->next_turn = (rig->next_turn + 1) % rig->shape.qps;
 	}
@@ -212,7 +253,7 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 		bool last = i + 1 == chain;
 
 		rig->sends[i] = (struct ibv_send_wr){
-			.wr_id = i,
+			.wr_id = rig->first_wr_id + i,
 			.next = last ? NULL : &rig->sends[i + 1],
 			.sg_list = &rig->sge,
 			.num_sge = 1,
@@ -222,7 +263,7 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 			.wr.rdma = { rig->sge.addr, rig->mr->rkey },
 		};
 		rig->receives[i] = (struct ibv_recv_wr){
-			.wr_id = i,
+			.wr_id = rig->first_wr_id + i,
 			.next = last ? NULL : &rig->receives[i + 1],
 			.sg_list = &rig->sge,
 			.num_sge = 1,
@@ -231,18 +272,20 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 }
 
 /* Each send takes one PSN, counted from 0. */
-void rig_acknowledge(struct rig *rig, bool one_cqe_each)
+void rig_acknowledge(struct rig *rig, int count, bool one_cqe_each)
 {
-	for (int i = 0; i < ROUND; i++) {
+	for (int i = 0; i < count; i++) {
 		struct rig_qp *end = rig->turn[i];
 		uint32_t psn = end->sends_done++;
 		uint32_t sent[STANDIN_CQE_WORDS] = { CQE_ETHERNET_SENT };
 		uint32_t acked[STANDIN_CQE_WORDS] = { CQE_PSN_REACHED, 0, psn & 0xffffff };
 
-		if (rig->shape.raw)
-			standin_inject_cqe(rig->cq, end->sq_id, true, sent);
-		else if (one_cqe_each || i + 1 == ROUND || rig->turn[i + 1] != end)
-			standin_inject_cqe(rig->cq, end->reads_id, false, acked);
+		if (rig->shape.bare)
+			bare_complete(end->qp, true);
+		else if (rig->shape.raw)
+			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_SQ, sent);
+		else if (one_cqe_each || i + 1 == count || rig->turn[i + 1] != end)
+			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_RQ, acked);
 	}
 }
 
@@ -254,6 +297,44 @@ void rig_deliver(struct rig *rig, int count)
 		uint32_t rdma[STANDIN_CQE_WORDS] = { CQE_RECEIVED, MESSAGE_BYTES, 0, 0, position };
 		uint32_t raw[STANDIN_CQE_WORDS] = { CQE_ETHERNET_RECEIVED, 0, MESSAGE_BYTES };
 
-		standin_inject_cqe(rig->recv_cq, end->rq_id, false, rig->shape.raw ? raw : rdma);
+		if (rig->shape.bare)
+			bare_complete(end->qp, false);
+		else if (rig->shape.raw)
+			standin_inject_cqe(rig->recv_cq, standin_wq_queue(rig->wq).id, false, raw);
+		else
+			standin_inject_qp_cqe(end->qp, STANDIN_RESPONDER_RQ, rdma);
 	}
+}
+
+/* The model writes each CQE, and its last word is then put back to what it was. */
+void rig_withhold_replies(struct rig *rig)
+{
+	const struct rig_qp *end = rig->endpoints;
+	struct standin_queue ring = standin_qp_cq_queue(end->qp, true);
+
+	for (int i = 0; i < 2 * ROUND; i++) {
+		uint32_t start = (end->sends_done + end->receives_done) * CQE_BYTES % ring.size;
+		uint32_t *place = (uint32_t *)(ring.buffer + start) + STANDIN_CQE_WORDS;
+		uint32_t before = *place;
+
+		if (i % 2)
+			rig_deliver(rig, 1);
+		else
+			rig_acknowledge(rig, 1, true);
+		rig->withheld[i] = (struct withheld_cqe){ place, *place };
+		*place = before;
+	}
+}
+
+void rig_spoil_completions(struct rig *rig, int count)
+{
+	memset(rig->completions, 0xff, count * sizeof(*rig->completions));
+}
+
+void rig_check_completions(const struct rig *rig, int count, int chain)
+{
+	for (int i = 0; i < count; i++)
+		stop_unless(rig->completions[i].wr_id == rig->first_wr_id + i % chain &&
+				    !rig->completions[i].status,
+			    "a request");
 }

@@ -10,6 +10,11 @@
 #define UNLOCKED .shape.thread_domain = true
 #define SRQ .shape.srq = true
 #define RAW .shape.raw = true
+/* One CQ for all sends and one for all receives, each with room for every request. */
+#define COLD(count)                                                 \
+	QPS(count), .shape.cold = true, .shape.separate_cqs = true, \
+		    .shape.completions = COLD_DEPTH * (count)
+#define BARE .shape.bare = true
 
 const struct row rows[] = {
 	{ "write", POST_SENDS, post_sends, 1, WRITE },
@@ -29,6 +34,20 @@ const struct row rows[] = {
 	{ "received", POLL_RECEIVES, poll_receives, 1, QPS(1) },
 	{ "received-16", POLL_RECEIVES, poll_receives, 16, QPS(1) },
 	{ "received-16-64qp", POLL_RECEIVES, poll_receives, 16, QPS(64) },
+
+	{ "request-reply", REQUEST_AND_REPLY, request_and_reply, 16, SEND,
+	  .shape.completions = 2 * DEPTH },
+	{ "one-core", POST_AND_POLL, post_burst, 1, WRITE },
+	{ "two-cores", POST_AND_POLL, post_burst, 1, WRITE, .two_cores = true },
+
+	{ "cold-write-128qp", POST_SENDS, WRITE, COLD(128) },
+	{ "cold-recv-128qp", POST_RECEIVES, WRITE, COLD(128) },
+	{ "cold-each-16-128qp", POLL_SENDS, WRITE, COLD(128) },
+	{ "cold-received-16-128qp", POLL_RECEIVES, WRITE, COLD(128) },
+	{ "cold-write-4096qp", POST_SENDS, WRITE, COLD(4096) },
+	{ "cold-recv-4096qp", POST_RECEIVES, WRITE, COLD(4096) },
+	{ "cold-each-16-4096qp", POLL_SENDS, WRITE, COLD(4096) },
+	{ "cold-received-16-4096qp", POLL_RECEIVES, WRITE, COLD(4096) },
 
 	{ "ex-write", POST_SENDS, post_sends_ex, 1, WRITE, EXTENDED },
 	{ "ex-read", POST_SENDS, post_sends_ex, 1, READ, EXTENDED },
@@ -57,7 +76,18 @@ const struct row rows[] = {
 	{ "received-16-6400qp", POLL_RECEIVES, poll_receives, 16, QPS(6400) },
 
 	{ "floor", NO_REQUESTS, floor_lock_free, 1, WRITE },
-	{ "floor-calls", NO_REQUESTS, floor_of_calls, 1, WRITE },
+	{ "floor-calls", NO_REQUESTS, floor_of_post_calls, 1, WRITE },
+	{ "floor-calls-32", NO_REQUESTS, floor_of_post_calls, 32, WRITE },
+	{ "floor-poll-calls", NO_REQUESTS, floor_of_poll_calls, 1, WRITE },
+	{ "floor-poll-calls-16", NO_REQUESTS, floor_of_poll_calls, 16, WRITE },
 	{ "floor-locked", NO_REQUESTS, floor_locked, 1, WRITE },
+	{ "floor-cold-write-128qp", POST_SENDS, WRITE, COLD(128), BARE },
+	{ "floor-cold-recv-128qp", POST_RECEIVES, WRITE, COLD(128), BARE },
+	{ "floor-cold-each-16-128qp", POLL_SENDS, WRITE, COLD(128), BARE },
+	{ "floor-cold-received-16-128qp", POLL_RECEIVES, WRITE, COLD(128), BARE },
+	{ "floor-cold-write-4096qp", POST_SENDS, WRITE, COLD(4096), BARE },
+	{ "floor-cold-recv-4096qp", POST_RECEIVES, WRITE, COLD(4096), BARE },
+	{ "floor-cold-each-16-4096qp", POLL_SENDS, WRITE, COLD(4096), BARE },
+	{ "floor-cold-received-16-4096qp", POLL_RECEIVES, WRITE, COLD(4096), BARE },
 	{},
 };

@@ -10,17 +10,30 @@ enum step {
 	POLL_SENDS,
 	POST_RECEIVES,
 	POLL_RECEIVES,
-	POLL_AND_REPOST, /* both, on a receive queue that is kept full */
+	POLL_AND_REPOST,   /* both, on a receive queue that is kept full */
+	POST_AND_POLL,	   /* both, of sends, in bursts */
+	REQUEST_AND_REPLY, /* all four */
 	NO_REQUESTS,
 };
+
+static inline bool is_of_sends(enum step step)
+{
+	return step == POST_SENDS || step == POLL_SENDS;
+}
+
+static inline bool is_a_post(enum step step)
+{
+	return step == POST_SENDS || step == POST_RECEIVES;
+}
 
 struct row {
 	const char *name;
 	enum step step;
-	work_fn *work;
+	work_fn *work; /* a cold row has none: its step says all */
 	int batch;
 	enum ibv_wr_opcode opcode;
 	bool one_cqe_each;
+	bool two_cores;
 	struct shape shape;
 };
 

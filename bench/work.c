@@ -10,7 +10,7 @@ void post_sends(struct rig *rig, int batch)
 	int err = 0;
 
 	for (long i = 0; i < ROUND; i += batch)
-		err |= ibv_post_send(rig->turn[i]->qp, rig->sends, &bad);
+		err |= ibv_post_send(rig->targets[i], rig->sends, &bad);
 	stop_unless(!err, "posting sends");
 }
 
@@ -45,7 +45,7 @@ void post_receives(struct rig *rig, int batch)
 			err |= ibv_post_wq_recv(rig->wq, rig->receives, &bad);
 	else
 		for (long i = 0; i < ROUND; i += batch)
-			err |= ibv_post_recv(rig->turn[i]->qp, rig->receives, &bad);
+			err |= ibv_post_recv(rig->targets[i], rig->receives, &bad);
 	stop_unless(!err, "posting receives");
 }
 
@@ -92,6 +92,40 @@ void fill_receive_queue(struct rig *rig, int batch)
 	rig_deal(rig, IBV_WR_SEND, batch);
 	for (int i = 0; i < (rig->srq ? SRQ_DEPTH : DEPTH); i += batch)
 		stop_unless(!post_chain_of_receives(rig), "filling the receive queue");
+}
+
+void post_burst(struct rig *rig, int batch)
+{
+	struct ibv_send_wr *bad;
+	int err = 0;
+
+	for (long i = 0; i < BURST; i += batch)
+		err |= ibv_post_send(rig->targets[i], rig->sends, &bad);
+	stop_unless(!err, "posting sends");
+}
+
+void poll_burst(struct rig *rig, int batch)
+{
+	stop_unless(ibv_poll_cq(rig->cq, batch, rig->completions) == BURST, "polling");
+}
+
+void request_and_reply(struct rig *rig, int batch)
+{
+	struct ibv_qp *qp = rig->endpoints->qp;
+	struct ibv_send_wr *bad_send;
+	struct ibv_recv_wr *bad_recv;
+	int err = 0;
+
+	for (long i = 0; i < 2 * ROUND; i += 2) {
+		const struct withheld_cqe *ack = &rig->withheld[i], *reply = ack + 1;
+
+		err |= ibv_post_recv(qp, rig->receives, &bad_recv);
+		err |= ibv_post_send(qp, rig->sends, &bad_send);
+		*ack->place = ack->last_word;
+		*reply->place = reply->last_word;
+		err |= ibv_poll_cq(rig->cq, batch, &rig->completions[i]) ^ 2;
+	}
+	stop_unless(!err, "a request and its reply");
 }
 
 void poll_all_ex(struct rig *rig, int batch)
@@ -173,19 +207,33 @@ void floor_locked(struct rig *rig, int batch)
 	pthread_spin_destroy(&lock);
 }
 
-static void do_nothing(struct ibv_qp_ex *qp)
+static void do_nothing(void *object)
 {
 }
 
-/* The four calls through pointers that a lone request takes in ibv_wr_*(), with no work in them. */
-void floor_of_calls(struct rig *rig, int batch)
-{
-	static void (*volatile call)(struct ibv_qp_ex *) = do_nothing;
+static void (*volatile empty_call)(void *object) = do_nothing;
 
-	for (long i = 0; i < ROUND; i++) {
-		call(NULL);
-		call(NULL);
-		call(NULL);
-		call(NULL);
+/* The calls through pointers of ibv_wr_*(), with no work in them: two a request, and two a batch.
+ */
+void floor_of_post_calls(struct rig *rig, int batch)
+{
+	for (long i = 0; i < ROUND; i += batch) {
+		empty_call(NULL);
+		for (long place = 0; place < batch; place++) {
+			empty_call(NULL);
+			empty_call(NULL);
+		}
+		empty_call(NULL);
+	}
+}
+
+/* The same for the extended polling API: one a completion, and one a batch. */
+void floor_of_poll_calls(struct rig *rig, int batch)
+{
+	for (long i = 0; i < ROUND; i += batch) {
+		empty_call(NULL);
+		for (long place = 1; place < batch; place++)
+			empty_call(NULL);
+		empty_call(NULL);
 	}
 }

@@ -18,6 +18,9 @@ RELEASE = "65.0"
 REQUESTS_PER_ROUND = 128
 COUNTED_ROUNDS = 8
 DEADLINE_SECONDS = 900
+LINE_BYTES, PAGE_BYTES = 64, 4096
+# Half of what a cold row touches between its passes, and with too many ways for a conflict.
+SIMULATED_CACHE_BYTES, SIMULATED_WAYS = 2 << 20, 64
 
 Figures = dict[str, float]  # by row; one that the provider lacks is absent
 
@@ -61,14 +64,16 @@ class Bench:
             raise LabError(f"{library} answered, not the provider in {self._libraries}")
         return _parse(lines)
 
-    def _dump(self, arguments: Sequence[str], rows: Sequence[Row], within: str) -> dict[str, str]:
+    def _dump(
+        self, arguments: Sequence[str], rows: Sequence[Row], within: str, *options: str
+    ) -> dict[str, str]:
         """Callgrind's output for each row that ran."""
         with tempfile.TemporaryDirectory() as directory:
             dumps = Path(directory) / "callgrind"
             callgrind = [
                 "valgrind", "--quiet", "--tool=callgrind", f"--toggle-collect={within}",
                 "--dump-after=row_done", "--collect-systime=yes", "--compress-strings=no",
-                f"--callgrind-out-file={dumps}",
+                f"--callgrind-out-file={dumps}", *options,
             ]  # fmt: skip
             # Lazy binding would count the dynamic linker's work in the first round.
             ran = self._measure(arguments, ["env", "LD_BIND_NOW=1", *callgrind])
@@ -87,6 +92,15 @@ class Bench:
     def profiles(self, rows: Sequence[Row], within: str = "measured_part") -> dict[str, Profile]:
         dumps = self._dump(_arguments("ns", COUNTED_ROUNDS, rows), rows, within)
         return {name: _read_profile(dump) for name, dump in dumps.items()}
+
+    def touched(self, rows: Sequence[Row], block_bytes: int) -> Figures:
+        """The lines, or pages, of data that a cold request brings into a simulated cache."""
+        caches = [f"--{level}={2 * block_bytes},2,{block_bytes}" for level in ("I1", "D1")]
+        caches.append(f"--LL={SIMULATED_CACHE_BYTES},{SIMULATED_WAYS},{block_bytes}")
+        arguments = _arguments("ns", COUNTED_ROUNDS, rows)
+        dumps = self._dump(arguments, rows, "measured_part", "--cache-sim=yes", *caches)
+        requests = COUNTED_ROUNDS * REQUESTS_PER_ROUND
+        return {name: _data_misses(dump) / requests for name, dump in dumps.items()}
 
     def lives(self, qps: int) -> Figures:
         """The provider's own instructions for one QP. Most of the others stand for the kernel."""
@@ -119,6 +133,12 @@ def _costs(dump: str) -> Iterator[_Cost]:
         elif costs := re.match(r"[-+*\d]+ (\d+)(?: (\d+))?", line):
             in_provider = library.startswith("libmana.so")
             yield _Cost(function, in_provider, int(costs[1]), int(costs[2] or 0))
+
+
+def _data_misses(dump: str) -> int:
+    fields = dict(re.findall(r"^(events|totals): (.*)", dump, flags=re.M))
+    totals = dict(zip(fields["events"].split(), map(int, fields["totals"].split())))
+    return totals.get("DLmr", 0) + totals.get("DLmw", 0)  # zeros at the end are left out
 
 
 def _read_profile(dump: str) -> Profile:

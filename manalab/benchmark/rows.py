@@ -29,7 +29,23 @@ CLASSIC = (
     Row("received-16-64qp", "Poll receives, batch 16, 64 QPs"),
 )
 # Also compared with stock, but outside the geometric mean and the chart.
-SEPARATE = (Row("empty-2cq", "Poll an empty CQ, the QP's other side on another"),)
+SEPARATE = (
+    Row("empty-2cq", "Poll an empty CQ, the QP's other side on another"),
+    Row("request-reply", "A request and its reply: two posts and a poll"),
+)
+ONE_CORE = Row("one-core", "Post 16 WRITEs and poll them, on one core")
+TWO_CORES = Row("two-cores", "The same, polled on another core")
+RELAYED = (ONE_CORE, TWO_CORES)
+
+
+def _cold(qps: int) -> tuple[Row, ...]:
+    steps = [row for row in CLASSIC if row.name in ("write", "recv", "each-16", "received-16")]
+    return tuple(Row(f"cold-{row.name}-{qps}qp", f"{row.title}, {qps:,} QPs") for row in steps)
+
+
+COLD_FEW, COLD_MANY = _cold(128), _cold(4096)
+COLD = (*COLD_FEW, *COLD_MANY)
+COLD_FLOORS = {row: Row(f"floor-{row.name}", f"Floor: {row.title}") for row in COLD}
 BEYOND = (
     Row("ex-write", "ibv_wr_*: WRITE"),
     Row("ex-read", "ibv_wr_*: READ"),
@@ -54,7 +70,10 @@ BEYOND = (
 FLOORS = (
     Row("floor", "Floor: one WQE and one doorbell"),
     Row("floor-locked", "Floor: the same under a spinlock"),
-    Row("floor-calls", "Floor: four empty calls through a pointer"),
+    Row("floor-calls", "Floor: the empty calls of ibv_wr_*"),
+    Row("floor-calls-32", "Floor: the same, batch of 32"),
+    Row("floor-poll-calls", "Floor: the empty calls of an extended CQ, batch 1"),
+    Row("floor-poll-calls-16", "Floor: the same, batch 16"),
 )
 # Each has a twin with 6,400 QPs on the CQ.
 GROWING = tuple(row for row in CLASSIC if row.name in ("write", "empty", "each", "received-16"))

@@ -112,21 +112,41 @@ struct standin_progress standin_qp_progress(struct ibv_qp *verbs)
 	return (struct standin_progress){ progress.stopped, progress.finished_sends };
 }
 
-void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
-			const uint32_t payload[STANDIN_CQE_WORDS])
+static void inject_and_leave(const struct cq *cq, uint32_t queue_id, bool from_sq,
+			     const uint32_t payload[STANDIN_CQE_WORDS])
 {
 	uint8_t cqe[MODEL_CQE_BYTES];
-	const struct cq *cq;
 
 	memcpy(cqe, payload, 4 * STANDIN_CQE_WORDS);
 	put_le32(cqe + 4 * STANDIN_CQE_WORDS, queue_id | (from_sq ? CQE_FROM_SQ : 0));
+	if (!model_inject_cqe(cq->object.context->adapter->model, cq->queue.id, cqe))
+		machine_die("the device has no such CQ: id %#x", cq->queue.id);
+	machine_leave();
+}
+
+void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
+			const uint32_t payload[STANDIN_CQE_WORDS])
+{
+	const struct cq *cq;
 
 	machine_enter();
 	cq = ring_for_queue(object_of(verbs->context, OBJECT_CQ, verbs->handle),
 			    queue_id & CQE_QUEUE_ID, from_sq);
-	if (!model_inject_cqe(cq->object.context->adapter->model, cq->queue.id, cqe))
-		machine_die("the device has no such CQ: id %#x", cq->queue.id);
-	machine_leave();
+	inject_and_leave(cq, queue_id, from_sq, payload);
+}
+
+void standin_inject_qp_cqe(struct ibv_qp *verbs, enum standin_queue_kind kind,
+			   const uint32_t payload[STANDIN_CQE_WORDS])
+{
+	bool from_sq = kind != STANDIN_REQUESTER_RQ && kind != STANDIN_RESPONDER_RQ;
+	const struct qp *qp;
+
+	machine_enter();
+	qp = object_of(verbs->context, OBJECT_QP, verbs->handle);
+	if (!qp->queues[kind].size)
+		machine_die("QP %#x has no queue of kind %d", qp->number, kind);
+	inject_and_leave(cq_of_queue(qp, qp->queues[kind].id, from_sq), qp->queues[kind].id,
+			 from_sq, payload);
 }
 
 void standin_inject_qp_event(struct ibv_qp *verbs, enum ibv_event_type type)

@@ -149,6 +149,9 @@ struct standin_progress standin_qp_progress(struct ibv_qp *verbs);
  */
 void standin_inject_cqe(struct ibv_cq *verbs, uint32_t queue_id, bool from_sq,
 			const uint32_t payload[STANDIN_CQE_WORDS]);
+/* The same for one of a QP's own queues, with no search among the other QPs. */
+void standin_inject_qp_cqe(struct ibv_qp *verbs, enum standin_queue_kind kind,
+			   const uint32_t payload[STANDIN_CQE_WORDS]);
 /* Queues an async event about a QP, and leaves the device's QP as it is. */
 void standin_inject_qp_event(struct ibv_qp *verbs, enum ibv_event_type type);
 /*
