@@ -10,11 +10,13 @@
 #include "uverbs/standin.h"
 
 enum {
+	CQE_DATAGRAM = 1, /* sent or received */
 	CQE_RECEIVED = 3,
 	CQE_PSN_REACHED = 7,
 	CQE_ETHERNET_RECEIVED = 0x40 | 1,
 	CQE_ETHERNET_SENT = 0x40 | 32,
 	RECEIVE_WQE_BYTES = 32,
+	DATAGRAM_WQE_BYTES = 64,
 	CQE_BYTES = 64,
 };
 
@@ -42,8 +44,8 @@ struct ibv_context *open_device(const char *name)
 	return context;
 }
 
-/* An RC QP is connected to itself. */
-static bool start_qp(struct ibv_qp *qp)
+/* Every QP sends to itself. */
+static struct qp_path path_to(struct ibv_qp *qp)
 {
 	struct qp_path path = {
 		.port = 1,
@@ -54,9 +56,16 @@ static bool start_qp(struct ibv_qp *qp)
 		.reads_in = 1,
 	};
 
-	if (qp->qp_type == IBV_QPT_RC && ibv_query_gid(qp->context, 1, 1, &path.peer_gid))
-		return false;
-	return !try_start_qp(qp, &path);
+	if (qp->qp_type != IBV_QPT_RAW_PACKET)
+		stop_unless(!ibv_query_gid(qp->context, 1, 1, &path.peer_gid), "reading a GID");
+	return path;
+}
+
+static enum ibv_qp_type type_of(const struct shape *shape)
+{
+	if (shape->raw)
+		return IBV_QPT_RAW_PACKET;
+	return shape->datagrams ? IBV_QPT_UD : IBV_QPT_RC;
 }
 
 struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
@@ -71,7 +80,7 @@ struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1,
 			 .max_inline_data = shape->inline_data ? MESSAGE_BYTES : 0 },
-		.qp_type = shape->raw ? IBV_QPT_RAW_PACKET : IBV_QPT_RC,
+		.qp_type = type_of(shape),
 		.comp_mask = IBV_QP_INIT_ATTR_PD |
 			     (shape->extended ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
 		.pd = rig->domain,
@@ -84,7 +93,9 @@ struct ibv_qp *rig_create_qp(struct rig *rig, uint32_t depth)
 
 void rig_start_qp(struct rig *rig, struct rig_qp *end)
 {
-	stop_unless(start_qp(end->qp), "connecting");
+	struct qp_path path = path_to(end->qp);
+
+	stop_unless(!try_start_qp(end->qp, &path), "connecting");
 	end->ex = rig->shape.extended ? ibv_qp_to_qp_ex(end->qp) : NULL;
 }
 
@@ -146,6 +157,15 @@ static void open_raw_receiver(struct rig *rig)
 	stop_unless(rig->rss, "creating an RSS QP");
 }
 
+static void open_ah(struct rig *rig)
+{
+	struct qp_path path = path_to(rig->endpoints->qp);
+	struct ibv_qp_attr attr = path_attributes(&path, IBV_QPS_RTR);
+
+	rig->ah = ibv_create_ah(rig->pd, &attr.ah_attr);
+	stop_unless(rig->ah, "creating an AH");
+}
+
 static bool open_cq(struct rig *rig)
 {
 	struct ibv_cq_init_attr_ex attr = { .cqe = rig->shape.completions ?: DEPTH,
@@ -191,6 +211,8 @@ bool rig_open(struct rig *rig, struct shape shape)
 		bare_open(rig);
 		return true;
 	}
+	if (shape.datagrams)
+		stop_unless(!standin_set("kernel-ud", "yes"), "patching the kernel");
 	if (!rig->context)
 		rig->context = open_device(shape.raw ? "manae_0" : "mana_0");
 	standin_trap_doorbells(rig->context, false);
@@ -207,6 +229,8 @@ bool rig_open(struct rig *rig, struct shape shape)
 			return false;
 	if (shape.raw)
 		open_raw_receiver(rig);
+	if (shape.datagrams)
+		open_ah(rig);
 	if (shape.cold)
 		fault_in_rings(rig);
 	return true;
@@ -221,6 +245,8 @@ static void destroy_objects(struct rig *rig)
 		      ibv_destroy_wq(rig->wq);
 	for (int i = 0; i < rig->shape.qps && rig->endpoints[i].qp; i++)
 		err |= ibv_destroy_qp(rig->endpoints[i].qp);
+	if (rig->ah)
+		err |= ibv_destroy_ah(rig->ah);
 	if (rig->srq)
 		err |= ibv_destroy_srq(rig->srq);
 	if (rig->recv_cq && rig->recv_cq != rig->cq)
@@ -233,6 +259,8 @@ static void destroy_objects(struct rig *rig)
 	if (!rig->shape.context)
 		err |= ibv_close_device(rig->context);
 	stop_unless(!err, "closing");
+	if (rig->shape.datagrams)
+		stop_unless(!standin_set("kernel-ud", "no"), "restoring the kernel");
 }
 
 void rig_close(struct rig *rig)
@@ -262,6 +290,11 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 				IBV_SEND_SIGNALED | (rig->shape.inline_data ? IBV_SEND_INLINE : 0),
 			.wr.rdma = { rig->sge.addr, rig->mr->rkey },
 		};
+		if (rig->ah) {
+			rig->sends[i].wr.ud.ah = rig->ah;
+			rig->sends[i].wr.ud.remote_qpn = rig->endpoints->qp->qp_num;
+			rig->sends[i].wr.ud.remote_qkey = 0;
+		}
 		rig->receives[i] = (struct ibv_recv_wr){
 			.wr_id = rig->first_wr_id + i,
 			.next = last ? NULL : &rig->receives[i + 1],
@@ -278,12 +311,15 @@ void rig_acknowledge(struct rig *rig, int count, bool one_cqe_each)
 		struct rig_qp *end = rig->turn[i];
 		uint32_t psn = end->sends_done++;
 		uint32_t sent[STANDIN_CQE_WORDS] = { CQE_ETHERNET_SENT };
+		uint32_t datagram[STANDIN_CQE_WORDS] = { CQE_DATAGRAM, psn * DATAGRAM_WQE_BYTES };
 		uint32_t acked[STANDIN_CQE_WORDS] = { CQE_PSN_REACHED, 0, psn & 0xffffff };
 
 		if (rig->shape.bare)
 			bare_complete(end->qp, true);
 		else if (rig->shape.raw)
 			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_SQ, sent);
+		else if (rig->shape.datagrams)
+			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_SQ, datagram);
 		else if (one_cqe_each || i + 1 == count || rig->turn[i + 1] != end)
 			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_RQ, acked);
 	}
@@ -294,7 +330,8 @@ void rig_deliver(struct rig *rig, int count)
 	for (int i = 0; i < count; i++) {
 		struct rig_qp *end = rig->turn[i];
 		uint32_t position = end->receives_done++ * RECEIVE_WQE_BYTES;
-		uint32_t rdma[STANDIN_CQE_WORDS] = { CQE_RECEIVED, MESSAGE_BYTES, 0, 0, position };
+		uint32_t type = rig->shape.datagrams ? CQE_DATAGRAM : CQE_RECEIVED;
+		uint32_t rdma[STANDIN_CQE_WORDS] = { type, MESSAGE_BYTES, 0, 0, position };
 		uint32_t raw[STANDIN_CQE_WORDS] = { CQE_ETHERNET_RECEIVED, 0, MESSAGE_BYTES };
 
 		if (rig->shape.bare)

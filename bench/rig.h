@@ -31,6 +31,7 @@ struct shape {
 	bool inline_data;
 	bool raw;
 	bool srq;
+	bool datagrams;		     /* UD, on the kernel that has it */
 	bool cold;		     /* QPs of COLD_DEPTH, in a multiple of ROUND */
 	bool bare;		     /* no provider: see bare.h */
 	struct ibv_context *context; /* to share; NULL opens one */
@@ -55,6 +56,7 @@ struct rig {
 	struct ibv_td *td;
 	struct ibv_mr *mr;
 	struct ibv_srq *srq;
+	struct ibv_ah *ah;
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *cq_ex;
 	struct rig_qp *endpoints;

@@ -9,6 +9,7 @@
 #define EXTENDED .shape.extended = true
 #define UNLOCKED .shape.thread_domain = true
 #define SRQ .shape.srq = true
+#define UD .shape.datagrams = true
 #define RAW .shape.raw = true
 /* One CQ for all sends and one for all receives, each with room for every request. */
 #define COLD(count)                                                 \
@@ -65,6 +66,9 @@ const struct row rows[] = {
 	{ "srq-reposted", POLL_AND_REPOST, poll_and_repost, 1, SRQ },
 	{ "reposted-16", POLL_AND_REPOST, poll_and_repost, 16, QPS(1) },
 	{ "srq-reposted-16", POLL_AND_REPOST, poll_and_repost, 16, SRQ },
+	{ "ud-send", POST_SENDS, post_sends, 1, SEND, UD },
+	{ "ud-sent-16", POLL_SENDS, poll_sends, 16, SEND, UD },
+	{ "ud-received-16", POLL_RECEIVES, poll_receives, 16, SEND, UD },
 	{ "raw-send", POST_SENDS, post_sends, 1, SEND, RAW },
 	{ "raw-recv", POST_RECEIVES, post_receives, 1, RAW },
 	{ "raw-sent-16", POLL_SENDS, poll_sends, 16, SEND, RAW },

@@ -12,7 +12,9 @@
 
 #define RETRY_FOREVER 7 /* as rnr_retry */
 
-/* All that a QP is told on its way to RTS. A raw QP needs only the port, and UC no timer or READ.
+/*
+ * All that a QP is told on its way to RTS. A raw QP needs only the port, UD also the Q_Key and its
+ * send PSN, and UC no timer or READ.
  */
 struct qp_path {
 	uint8_t port;
@@ -21,6 +23,7 @@ struct qp_path {
 	uint32_t peer_qp_num;
 	enum ibv_mtu mtu;
 	uint32_t send_psn, recv_psn;
+	uint32_t qkey;
 	unsigned int access;
 	uint8_t reads_out, reads_in;
 	uint8_t ack_timeout, rnr_timer; /* in the encodings of ibv_modify_qp(3) */
@@ -39,8 +42,11 @@ static inline int required_qp_mask(enum ibv_qp_type type, enum ibv_qp_state stat
 		return IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0);
 	switch (state) {
 	case IBV_QPS_INIT:
-		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	case IBV_QPS_RTR:
+		if (type == IBV_QPT_UD)
+			return IBV_QP_STATE;
 		return IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
 		       IBV_QP_RQ_PSN | (is_rc ? responder : 0);
 	case IBV_QPS_RTS:
@@ -57,6 +63,7 @@ static inline struct ibv_qp_attr path_attributes(const struct qp_path *path,
 	return (struct ibv_qp_attr){
 		.qp_state = state,
 		.port_num = path->port,
+		.qkey = path->qkey,
 		.qp_access_flags = path->access,
 		.ah_attr = { .grh = { .dgid = path->peer_gid,
 				      .sgid_index = path->gid_index,

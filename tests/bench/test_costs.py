@@ -5,8 +5,11 @@ import re
 
 import pytest
 
+from manalab import cmake
 from manalab.benchmark import chart, rows
-from manalab.benchmark.measure import Bench
+from manalab.benchmark.measure import LINE_BYTES, Bench
+from manalab.commands.bench import choose_rows
+from manalab.errors import UsageError
 
 EVERY_PATH = (*rows.CLASSIC, *rows.SEPARATE, *rows.BEYOND)
 
@@ -14,6 +17,11 @@ EVERY_PATH = (*rows.CLASSIC, *rows.SEPARATE, *rows.BEYOND)
 @pytest.fixture(scope="module")
 def ours():
     return Bench("ours")
+
+
+@pytest.fixture(scope="module")
+def stock():
+    return Bench("stock")
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +34,11 @@ def footprint(ours):
     return ours.footprint()
 
 
-def test_no_row_rings_more_doorbells_than_stock(ours):
-    rung, stock = ours.doorbells(rows.CLASSIC), Bench("stock").doorbells(rows.CLASSIC)
-    assert [row.name for row in rows.CLASSIC if rung[row.name] > stock[row.name]] == []
+def test_no_row_rings_more_doorbells_than_stock(ours, stock):
+    compared = (*rows.CLASSIC, *rows.SEPARATE, *rows.COLD_FEW, rows.ONE_CORE)
+    rung, rung_by_stock = ours.doorbells(compared), stock.doorbells(compared)
+    assert rung["request-reply"] >= 2
+    assert [row.name for row in compared if rung[row.name] > rung_by_stock[row.name]] == []
 
 
 def test_a_chain_rings_once_and_once_more_for_each_read(ours):
@@ -70,6 +80,41 @@ def test_an_empty_poll_at_most_doubles_its_cost_for_a_hundred_times_the_qps(prof
 @pytest.mark.parametrize("plain", ["reposted", "reposted-16"])
 def test_a_receive_through_an_srq_costs_at_most_twice_a_plain_one(profiles, plain):
     assert profiles[f"srq-{plain}"].instructions <= 2 * profiles[plain].instructions
+
+
+def test_a_raw_send_takes_at_most_200_instructions(profiles):
+    assert profiles["raw-send"].instructions <= 200
+
+
+def test_a_ud_post_costs_at_most_one_and_a_half_rc_sends(profiles):
+    assert profiles["ud-send"].instructions <= 1.5 * profiles["send"].instructions
+
+
+def test_a_cold_request_touches_fewer_lines_than_with_stock(ours, stock):
+    floors = [rows.COLD_FLOORS[row] for row in rows.COLD_FEW]
+    lines = ours.touched([*rows.COLD_FEW, *floors], LINE_BYTES)
+    lines_of_stock = stock.touched(rows.COLD_FEW, LINE_BYTES)
+    for row, floor in zip(rows.COLD_FEW, floors):
+        assert lines[floor.name] == pytest.approx(3, abs=0.1)
+        assert lines[floor.name] <= lines[row.name] < lines_of_stock[row.name], row.name
+
+
+def test_the_rows_that_are_only_timed_complete_every_request(ours):
+    """The program checks each completion, and fails at a wrong one."""
+    assert list(ours.nanoseconds(rows.COLD_MANY, rounds=1)) == [row.name for row in rows.COLD_MANY]
+    ran = ours.nanoseconds([rows.TWO_CORES], rounds=1)
+    assert bool(ran) == (cmake.cores() > 1)
+
+
+def test_a_pattern_chooses_rows_by_their_whole_names():
+    assert [row.name for row in choose_rows("write|cold-recv.*")] == [
+        "write",
+        "cold-recv-128qp",
+        "cold-recv-4096qp",
+    ]
+    for pattern, complaint in ("writ", "The rows are: write send"), ("(", "no regular expression"):
+        with pytest.raises(UsageError, match=complaint):
+            choose_rows(pattern)
 
 
 @pytest.mark.long
