@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from . import machine, model, paths, qemu, tree
+from . import contents, machine, model, paths, qemu, tree, ud_module
 from .config import Config
 from .errors import LabError, Timeout, UsageError
 from .machine import Machine, patience, place_in_guest
@@ -159,6 +159,13 @@ def _setup_calls(config: Config, node: int, mounts: list[str | Path]) -> Iterato
         yield ["select_by_library_path"]
 
 
+def _tree_and_patched_module(config: Config) -> tuple[Path, list[qemu.Export]]:
+    if config.kernel != contents.UD_KERNEL:
+        return tree.ensure(config.tree_entries), []
+    root, folder = ud_module.ensure(config)
+    return root, [qemu.Export("module", folder)]
+
+
 @contextlib.contextmanager
 def boot(config: Config) -> Iterator[Cluster]:
     """Yields guests whose ports are ACTIVE. Leaving ends them at once, with no verdict."""
@@ -169,10 +176,10 @@ def boot(config: Config) -> Iterator[Cluster]:
         directory = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
         # The model comes first, as it may refuse an option, and the tree may take minutes.
         adapters = running.enter_context(model.start(config, directory))
-        root = tree.ensure(config.tree_entries)
+        root, patched = _tree_and_patched_module(config)
         shared = [qemu.Export(qemu.CHECKOUT_TAG, paths.CHECKOUT)]
         shared += [qemu.Export(f"share{n}", path, True) for n, path in enumerate(config.shares)]
-        exports = [qemu.Export(qemu.ROOT_TAG, root), *shared]
+        exports = [qemu.Export(qemu.ROOT_TAG, root), *shared, *patched]
 
         cluster = Cluster(config, root, adapters)
         nodes = cluster.nodes if config.nodes else [1]
@@ -182,6 +189,8 @@ def boot(config: Config) -> Iterator[Cluster]:
             cluster.machines.append(running.enter_context(starting))
         for guest in cluster.machines:
             guest.channel.wait_for_agent()
+        for export in patched:
+            cluster.setup(*((node, ["replace_module", export.tag, "mana_ib"]) for node in nodes))
         mounts = _mounts(shared, root)
         cluster.setup(*((n, call) for n in nodes for call in _setup_calls(config, n, mounts)))
         if config.modules:

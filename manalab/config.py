@@ -30,10 +30,15 @@ class Config:
     kvm: bool = False
 
     @property
+    def series(self) -> str:
+        """That of Debian's kernel, without the name of a patch."""
+        return self.kernel.partition("-")[0]
+
+    @property
     def tree_entries(self) -> list[str]:
         lacking = (name for name in self.modules if name not in contents.MODULES)
-        modules = (f"module:{self.kernel}/{name}" for name in lacking)
-        return [*self.packages, f"kernel:{self.kernel}", *modules]
+        modules = (f"module:{self.series}/{name}" for name in lacking)
+        return [*self.packages, f"kernel:{self.series}", *modules]
 
     @property
     def adapters(self) -> int:

@@ -21,6 +21,11 @@ def image(tree: Path, series: str) -> Path:
     return tree / "boot" / f"vmlinux-{series}"
 
 
+def installed_release(tree: Path, series: str) -> str:
+    (modules,) = tree.glob(f"usr/lib/modules/{series}.*")
+    return modules.name
+
+
 def _releases(names: list[str]) -> list["re.Match[str]"]:
     """Debian drops the modules of a split kernel sooner than its image, so look for both."""
     offered = set(names)

@@ -100,7 +100,7 @@ def _qemu(
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         "-acpitable", f"sig=SSDT,data={_SLOTS_TABLE}",
         "-serial", f"file:{CONSOLE_LOG}",
-        "-kernel", kernel.image(root, config.kernel), "-append", _KERNEL_OPTIONS,
+        "-kernel", kernel.image(root, config.series), "-append", _KERNEL_OPTIONS,
         *(word for option in _devices(node, exports, agent) for word in option),
     ]  # fmt: skip
 

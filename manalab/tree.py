@@ -6,12 +6,13 @@ and then points `current` at it. So an interrupted step costs only itself, and g
 running keep the tree that they booted from.
 """
 
+import contextlib
 import fcntl
 import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import chroot, contents, host, kernel, paths
@@ -129,10 +130,18 @@ def _add_kernel(
     shutil.rmtree(draft / "tmp/kernel")
 
 
-def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
+def read_package_lists(draft: Path) -> None:
     Step("reading Debian's package lists").run(
         chroot.inside(draft, [*_APT, "--error-on=any", "update"])
     )
+
+
+def install(step: Step, draft: Path, packages: list[str]) -> None:
+    step.run(chroot.inside(draft, [*_APT, "install", *packages]))
+
+
+def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
+    read_package_lists(draft)
     # First, so that a series or a module which Debian lacks is refused before anything is
     # installed. A module brings its whole kernel again, as Debian may have a newer one by now.
     releases = []
@@ -141,8 +150,7 @@ def _extend(draft: Path, entries: set[str], present: set[str]) -> None:
         _add_kernel(draft, series, release, packages, _modules(entries | present).get(series, []))
         releases.append(release)
     if installed := _of_kind("", entries):
-        step = Step(f"installing {len(installed)} packages for the guest")
-        step.run(chroot.inside(draft, [*_APT, "install", *installed]))
+        install(Step(f"installing {len(installed)} packages for the guest"), draft, installed)
     if unpacked := _of_kind("unpack", entries):
         _unpack(Step("unpacking " + " ".join(unpacked)), draft, unpacked, "/")
     # Last, as a new tree has no depmod until its packages are installed.
@@ -178,7 +186,12 @@ def _remove_unused() -> None:
             os.close(descriptor)
 
 
-def _grow(wanted: set[str]) -> None:
+def _lock() -> contextlib.AbstractContextManager[None]:
+    return locked(paths.cache() / "trees.lock", "building the Debian tree")
+
+
+def _new_draft() -> Path:
+    """A copy of the current tree, which is made first if there is none."""
     host.require(host.TREE + (host.UNPRIVILEGED_TREE if os.geteuid() else ()))
     chroot.check_namespaces()
     _home().mkdir(exist_ok=True)
@@ -187,12 +200,33 @@ def _grow(wanted: set[str]) -> None:
     if not current().exists():
         _bootstrap(draft)
         _publish(draft, set())
-    present = _entries(current())
     copy: Command = ["sh", "-ec", _COPY, "sh", current(), draft]
     Step("copying the tree", quiet=True).run(chroot.as_root(copy))
-    _extend(draft, wanted - present, present)
-    _publish(draft, wanted | present)
+    return draft
+
+
+def _add(entries: set[str]) -> None:
+    draft = _new_draft()
+    present = _entries(current())
+    _extend(draft, entries, present)
+    _publish(draft, entries | present)
     _remove_unused()
+
+
+def renew_kernel(series: str) -> None:
+    """Replaces the series' kernel with the release that Debian offers now."""
+    with _lock():
+        _add({f"kernel:{series}"})
+
+
+@contextlib.contextmanager
+def scratch_copy() -> Iterator[Path]:
+    """A copy of the tree to install tools in, which no guest will see."""
+    with _lock():
+        try:
+            yield _new_draft()
+        finally:
+            _remove_unused()
 
 
 def ensure(entries: Iterable[str]) -> Path:
@@ -202,9 +236,9 @@ def ensure(entries: Iterable[str]) -> Path:
         raise LabError("guests need an x86-64 Linux host")
     while True:
         if not wanted <= _entries(current()):
-            with locked(paths.cache() / "trees.lock", "building the Debian tree"):
-                if not wanted <= _entries(current()):
-                    _grow(wanted)
+            with _lock():
+                if lacking := wanted - _entries(current()):
+                    _add(lacking)
         tree = current().resolve()
         # Left open, as the lock lasts as long as the descriptor.
         fcntl.flock(os.open(tree, os.O_RDONLY), fcntl.LOCK_SH)

@@ -16,6 +16,12 @@ share() {
 	done
 }
 
+# replace_module TAG NAME, before it is loaded. The tree keeps its own, under the writable layer.
+replace_module() {
+	share "$1" /run/lab/module
+	cp "/run/lab/module/$2.ko" "$(/usr/sbin/modinfo --filename "$2")"
+}
+
 # libibverbs tries its own folder of providers before the library path. With the stock provider out
 # of that folder, LD_LIBRARY_PATH alone chooses, and a program that drops it gets none by mistake.
 select_by_library_path() {
