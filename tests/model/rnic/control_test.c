@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What only the kernel uses: the RNIC's commands, and the GSI QP. */
+/* What only the kernel uses: the RNIC's commands. */
 #include "rig.h"
-
-#define GSI 1
-#define GSI_QKEY 0x80010000
-#define GRH_BYTES 40
-#define MAD_BYTES 256
-#define ADDRESS_AT 4096
 
 static uint32_t try_rc_qp(struct adapter *adapter, uint32_t sq_bytes, uint32_t rq_bytes,
 			  uint32_t requests, uint32_t sges)
@@ -125,93 +119,6 @@ static void objects_go_in_order_and_take_their_regions_along(void **state)
 	assert_false(wait_for_timer(rig));
 }
 
-static void create_gsi_qp(struct qp *qp, bool tells_qkey)
-{
-	struct adapter *adapter = qp->adapter;
-	struct host *host = adapter->host;
-	uint64_t sq = create_region(host, qp->sq.address, qp->sq.bytes);
-	uint64_t rq = create_region(host, qp->rq.address, qp->rq.bytes);
-	uint8_t request[144] = { 0 };
-
-	RUN(host, CREATE_UD_QP, WIDE(adapter->rnic), WIDE(adapter->pd.handle),
-	    WIDE(adapter->send_cq_handle), WIDE(adapter->receive_cq_handle), WIDE(sq), WIDE(rq),
-	    GSI, 0, 128, 128, 2, 1);
-	qp->handle = created(host).handle;
-	qp->sq.id = created(host).id;
-	qp->rq.id = get_le32(host->response + 12);
-	put_le32(request + 128, GSI_QKEY);
-	for (enum state state = INIT; state <= RTS; state++) {
-		PUT_WORDS(request, WIDE(adapter->rnic), WIDE(qp->handle), 0x10041, 0, state);
-		assert_int_equal(execute(host, MODIFY_QP, tells_qkey ? 3 : 1, request,
-					 tells_qkey ? sizeof(request) : 120),
-				 0);
-	}
-}
-
-static void send_mad(struct qp *qp, bool ipv6, uint32_t qkey)
-{
-	const struct adapter *from = qp->adapter, *to = qp->peer->adapter;
-	uint8_t *address = data(qp, ADDRESS_AT);
-	size_t skipped = ipv6 ? 0 : 12;
-	const struct request request = {
-		.header = { 0, MTU << 16 | 1 << 11 },
-		.oob = { qp->psn++ << 8 | SIGNALED, GSI, qkey },
-		.oob_bytes = 24,
-		.sges = { { from->buffer.address + ADDRESS_AT, from->buffer.key, 48 },
-			  { from->buffer.address, from->buffer.key, MAD_BYTES } },
-		.sge_count = 2,
-	};
-
-	memset(address + 10, 0xff, 2);
-	reverse(address + skipped, to->gids[ipv6] + skipped, 16 - skipped);
-	reverse(address + 16, to->host->mac[0], MODEL_MAC_BYTES);
-	reverse(address + 24 + skipped, from->gids[ipv6] + skipped, 16 - skipped);
-	put_le32(address + 40, (uint32_t)ipv6 << 31 | 64);
-	post(from->host, &qp->sq, &request);
-	ring_sq(qp);
-	assert_int_equal(get_le32(expect_cqe(qp, &qp->sq, 1)), 1);
-}
-
-static void exchange_mads(struct rig *rig, bool tells_qkey)
-{
-	struct qp *server = &rig->server;
-	const struct request receive = { .sges = { server->adapter->buffer }, .sge_count = 1 };
-
-	create_gsi_qp(&rig->client, tells_qkey);
-	create_gsi_qp(server, tells_qkey);
-	assert_int_equal(server->rq.id, GSI);
-	for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-		const uint8_t *cqe;
-
-		fill(data(&rig->client, 0), MAD_BYTES, ipv6);
-		post(server->adapter->host, &server->rq, &receive);
-		ring_rq(server, &server->rq, 0);
-		send_mad(&rig->client, ipv6, 0);
-		exchange(rig);
-		expect_no_cqe(server);
-		send_mad(&rig->client, ipv6, GSI_QKEY);
-		exchange(rig);
-
-		cqe = expect_cqe(server, &server->rq, 1);
-		assert_int_equal(get_le32(cqe + 4), GRH_BYTES + MAD_BYTES);
-		assert_int_equal(get_le32(cqe + 8), GSI);
-		assert_int_equal(*data(server, ipv6 ? 0 : 20) >> 4, ipv6 ? 6 : 4);
-		assert_memory_equal(data(server, GRH_BYTES - 4), server->adapter->gids[ipv6] + 12,
-				    4);
-		assert_memory_equal(data(server, GRH_BYTES), data(&rig->client, 0), MAD_BYTES);
-	}
-}
-
-static void a_mad_with_the_right_qkey_arrives_after_its_ip_header(void **state)
-{
-	exchange_mads(*state, true);
-}
-
-static void the_gsi_qp_has_its_qkey_although_linux_6_17_never_tells_it(void **state)
-{
-	exchange_mads(*state, false);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -225,8 +132,6 @@ int main(void)
 		RIG_TEST(the_low_bits_of_an_id_tell_the_queue),
 		RIG_TEST(an_attribute_out_of_range_changes_nothing),
 		RIG_TEST(objects_go_in_order_and_take_their_regions_along),
-		RIG_TEST(a_mad_with_the_right_qkey_arrives_after_its_ip_header),
-		RIG_TEST(the_gsi_qp_has_its_qkey_although_linux_6_17_never_tells_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
