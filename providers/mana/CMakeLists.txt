@@ -49,14 +49,18 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   queue/cq.c
   queue/domain.c
   queue/events.c
+  queue/fault.c
   queue/flush.c
   queue/id_map.c
   queue/keys.c
   queue/lock.c
+  queue/log.c
+  queue/path.c
   queue/poll_ex.c
   queue/qp.c
   queue/queue.c
   queue/receive.c
+  queue/refusal.c
   queue/registry.c
   queue/words.c
   rdma/address.c

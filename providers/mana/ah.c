@@ -3,6 +3,7 @@
 
 #include "ah.h"
 #include "queue/domain.h"
+#include "queue/path.h"
 #include "rdma/address.h"
 
 static int find_address(struct ibv_context *context, struct ibv_ah_attr *attr,
@@ -12,17 +13,15 @@ static int find_address(struct ibv_context *context, struct ibv_ah_attr *attr,
 	int err;
 
 	if (!to_mana_context(context)->has_rdma)
-		return mana_refuse(context, EOPNOTSUPP, "the Ethernet device has no addresses");
+		return mana_refuse(context, EOPNOTSUPP,
+				   "the Ethernet device has no address handles: open mana_N");
 	if (!attr->is_global)
-		return mana_refuse(context, EINVAL, "RoCE needs a GID, not a LID");
+		return mana_refuse_path(context, EINVAL, "ibv_create_ah", attr);
 	err = ibv_query_gid_ex(context, attr->port_num, attr->grh.sgid_index, &source, 0);
-	if (err == EINVAL || err == ENODATA)
-		return mana_refuse(context, EINVAL, "port %u has no GID %u", attr->port_num,
-				   attr->grh.sgid_index);
-	if (err)
-		return err;
-	if (mana_gid_is_ipv4(&source.gid) != mana_gid_is_ipv4(&attr->grh.dgid))
-		return mana_refuse(context, EINVAL, "one GID is of IPv4 and the other of IPv6");
+	if (err && err != EINVAL && err != ENODATA)
+		return mana_kernel_result(context, MANA_QUERY_GID, err);
+	if (err || mana_gid_is_ipv4(&source.gid) != mana_gid_is_ipv4(&attr->grh.dgid))
+		return mana_refuse_path(context, EINVAL, "ibv_create_ah", attr);
 	/* With no UD nothing is ever sent there, so the peer need not answer. */
 	if (!to_mana_context(context)->has_datagrams)
 		return 0;

@@ -24,22 +24,31 @@ static int check_attributes(struct ibv_context *context, const struct ibv_cq_ini
 	uint32_t most = mana->has_rdma ? MANA_MAX_COMPLETIONS : mana->limits.requests;
 
 	if (attr->cqe > most)
-		return mana_refuse(context, EINVAL, "a CQ holds 0 to %u completions", most);
+		return mana_refuse(context, EINVAL, "a CQ holds 0 to %u completions, not %d", most,
+				   (int)attr->cqe);
 	if (attr->comp_vector >= (uint32_t)context->num_comp_vectors)
-		return mana_refuse(context, EINVAL, "no completion vector %u", attr->comp_vector);
+		return mana_refuse(context, EINVAL, "comp_vector is 0 to %d, not %d",
+				   context->num_comp_vectors - 1, (int)attr->comp_vector);
 	if (!check_comp_mask(attr->comp_mask,
 			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
-		return mana_refuse(context, EINVAL, "unknown comp_mask %#x", attr->comp_mask);
+		return mana_refuse(context, EINVAL,
+				   "a CQ's comp_mask takes only FLAGS and PD, not %#x",
+				   attr->comp_mask);
 	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
 	    (!attr->parent_domain || attr->parent_domain->context != context ||
 	     !to_mana_pd(attr->parent_domain)->parent.pd))
-		return mana_refuse(context, EINVAL, "not a parent domain of this context");
+		return mana_refuse(context, EINVAL,
+				   "a CQ's parent_domain must be a parent domain of its context");
 	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS) &&
 	    !check_comp_mask(attr->flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
-		return mana_refuse(context, EOPNOTSUPP, "unsupported CQ flags %#x", attr->flags);
+		return mana_refuse(context, EOPNOTSUPP,
+				   "a CQ's flags take only SINGLE_THREADED, not %#x", attr->flags);
 	if (!check_comp_mask(attr->wc_flags,
 			     IBV_WC_STANDARD_FLAGS | (for_rdma ? 0 : IBV_WC_EX_WITH_CVLAN)))
-		return mana_refuse(context, EOPNOTSUPP, "the adapter does not report such fields");
+		return mana_refuse(
+			context, EOPNOTSUPP,
+			"wc_flags %#llx asks for what the adapter does not report, such as timestamps: keep to IBV_WC_STANDARD_FLAGS",
+			(unsigned long long)attr->wc_flags);
 	return 0;
 }
 
@@ -150,7 +159,9 @@ struct ibv_cq_ex *mana_create_cq_ex(struct ibv_context *context, struct ibv_cq_i
 int mana_resize_cq(struct ibv_cq *cq, int cqe)
 {
 	if (cqe < 1 || (uint32_t)cqe > MANA_MAX_COMPLETIONS)
-		return mana_refuse(cq->context, EINVAL, "no CQ holds %d completions", cqe);
+		return mana_refuse(cq->context, EINVAL,
+				   "a CQ can be resized to 1 to %u completions, not %d",
+				   MANA_MAX_COMPLETIONS, cqe);
 	return to_mana_cq(cq)->ops->resize(to_mana_cq(cq), cqe);
 }
 
@@ -160,7 +171,8 @@ int mana_destroy_cq(struct ibv_cq *ibv_cq)
 	int err = cq->ops->prepare_destroy(cq);
 
 	if (!err)
-		err = mana_destroy_result(ibv_cq->context, ibv_cmd_destroy_cq(ibv_cq));
+		err = mana_destroy_result(ibv_cq->context, MANA_DESTROY_CQ,
+					  ibv_cmd_destroy_cq(ibv_cq));
 	if (err)
 		return mana_result(err);
 	mana_context_unlist(to_mana_context(ibv_cq->context), &cq->context_link);
@@ -206,7 +218,8 @@ int mana_check_ethernet_cq(struct ibv_cq *cq)
 	if (mana_is_eth_cq(cq))
 		return 0;
 	if (!makes_ethernet_cqs(cq->context))
-		return mana_refuse(cq->context, EOPNOTSUPP, "raw queues need the Ethernet device");
+		return mana_refuse(cq->context, EOPNOTSUPP,
+				   "raw queues need the Ethernet device: open manae_N");
 	return mana_refuse(cq->context, EINVAL,
 			   "on this device a raw queue needs a CQ made with manadv allocators set");
 }

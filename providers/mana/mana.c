@@ -92,7 +92,7 @@ static int open_context(struct mana_context *context)
 	err = ibv_cmd_get_context(&context->verbs, &cmd.ibv_cmd, sizeof(cmd), NULL, &resp.ibv_resp,
 				  sizeof(resp));
 	if (err)
-		return err;
+		return mana_kernel_result(&context->verbs.context, MANA_OPEN_DEVICE, err);
 	context->reports_pdn = resp.comp_mask & MANA_IB_UCNTX_ALLOC_PDN_SUPPORT;
 
 	context->has_datagrams = resp.comp_mask & MANA_IB_UCNTX_UD_QP_SUPPORT;
@@ -105,7 +105,7 @@ static int open_context(struct mana_context *context)
 	doorbells = mmap(NULL, context->page_bytes, PROT_WRITE, MAP_SHARED,
 			 context->verbs.context.cmd_fd, 0);
 	if (doorbells == MAP_FAILED)
-		return errno;
+		return mana_kernel_result(&context->verbs.context, MANA_MAP_DOORBELLS, errno);
 	context->doorbells = doorbells;
 	return 0;
 }

@@ -27,7 +27,7 @@ static int offer_srqs(struct mana_context *context, const uint32_t *offered)
 		return mana_refuse(&context->verbs.context, EINVAL, "the SRQ attribute is 0 or 1");
 	if (*offered && !context->has_rdma)
 		return mana_refuse(&context->verbs.context, EOPNOTSUPP,
-				   "the Ethernet device has no SRQs");
+				   "the Ethernet device has no SRQs: open mana_N");
 	atomic_store(&context->offers_srqs, *offered);
 	return 0;
 }
@@ -40,9 +40,11 @@ int manadv_set_context_attr(struct ibv_context *context, enum manadv_set_ctx_att
 	if (err)
 		return mana_result(err);
 	if (type != MANADV_CTX_ATTR_BUF_ALLOCATORS && type != MANADV_CTX_ATTR_SRQ)
-		return mana_refuse(context, EOPNOTSUPP, "unknown attribute %d", type);
+		return mana_refuse(context, EOPNOTSUPP,
+				   "manadv_set_context_attr has no attribute %d", type);
 	if (!attr)
-		return mana_refuse(context, EINVAL, "the attribute's value is missing");
+		return mana_refuse(context, EINVAL,
+				   "manadv_set_context_attr needs a value, not NULL");
 	if (type == MANADV_CTX_ATTR_SRQ)
 		return offer_srqs(to_mana_context(context), attr);
 	return set_allocators(to_mana_context(context), attr);
@@ -55,7 +57,9 @@ struct ibv_pd *manadv_alloc_pd(struct ibv_context *context, uint32_t flags)
 	if (err)
 		return mana_fail(err);
 	if (!check_comp_mask(flags, MANADV_PD_FLAGS_SHORT_PDN))
-		return mana_fail(mana_refuse(context, EINVAL, "unknown PD flags %#x", flags));
+		return mana_fail(mana_refuse(
+			context, EINVAL, "manadv_alloc_pd takes only the flag SHORT_PDN, not %#x",
+			flags));
 	return mana_alloc_pd_with(context, flags ? MANA_IB_PD_SHORT_PDN : 0);
 }
 
@@ -71,7 +75,8 @@ static int check_objects(const struct manadv_obj *obj, uint64_t types)
 	if (types & MANADV_OBJ_QP) {
 		err = check_pair(obj->qp);
 		if (!err && !mana_is_eth_qp(obj->qp.in))
-			err = mana_refuse(obj->qp.in->context, EINVAL, "not a raw send QP");
+			err = mana_refuse(obj->qp.in->context, EINVAL,
+					  "manadv_init_obj describes only raw send QPs");
 	}
 	if (!err && (types & MANADV_OBJ_CQ))
 		err = check_pair(obj->cq);

@@ -33,8 +33,11 @@ static struct mana_mr *alloc_mr(struct ibv_pd *pd, uint64_t iova, size_t bytes, 
 }
 
 /* `err` is the kernel's answer. */
-static struct ibv_mr *finish_registration(struct ibv_pd *pd, struct mana_mr *mr, int err)
+static struct ibv_mr *finish_registration(struct ibv_pd *pd, struct mana_mr *mr,
+					  enum mana_command command, int err)
 {
+	err = mana_pinning_result(pd->context, command, mr->pinned_bytes,
+				  unsupported_if_unknown(err));
 	if (!err) {
 		err = mana_keys_add(mr);
 		/* If even this fails, the pages stay pinned until the context closes. */
@@ -43,7 +46,7 @@ static struct ibv_mr *finish_registration(struct ibv_pd *pd, struct mana_mr *mr,
 	}
 	if (err) {
 		free(mr);
-		return mana_fail(unsupported_if_unknown(err));
+		return mana_fail(err);
 	}
 	mana_pd_hold(pd);
 	return &mr->verbs.ibv_mr;
@@ -63,7 +66,7 @@ struct ibv_mr *mana_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint
 	mr->pinned_bytes = align((uintptr_t)address % page_bytes + length, page_bytes);
 	mr->asked_iova = iova;
 	mr->access = access;
-	return finish_registration(pd, mr,
+	return finish_registration(pd, mr, MANA_REG_MR,
 				   ibv_cmd_reg_mr(pd, address, length, iova,
 						  access_for_kernel(access), &mr->verbs, &cmd,
 						  sizeof(cmd), &resp, sizeof(resp)));
@@ -76,7 +79,7 @@ struct ibv_mr *mana_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t len
 
 	if (!mr)
 		return mana_fail(ENOMEM);
-	return finish_registration(pd, mr,
+	return finish_registration(pd, mr, MANA_REG_DMABUF_MR,
 				   ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd,
 							 access_for_kernel(access), &mr->verbs,
 							 NULL));
@@ -89,7 +92,7 @@ struct ibv_mr *mana_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t off
 
 	if (!mr)
 		return mana_fail(ENOMEM);
-	return finish_registration(pd, mr,
+	return finish_registration(pd, mr, MANA_REG_DM_MR,
 				   ibv_cmd_reg_dm_mr(pd, container_of(dm, struct verbs_dm, dm),
 						     offset, length, access_for_kernel(access),
 						     &mr->verbs, NULL));
@@ -99,7 +102,7 @@ int mana_dereg_mr(struct verbs_mr *verbs_mr)
 {
 	struct mana_mr *mr = container_of(verbs_mr, struct mana_mr, verbs);
 	struct ibv_pd *pd = verbs_mr->ibv_mr.pd;
-	int err = mana_destroy_result(pd->context, ibv_cmd_dereg_mr(verbs_mr));
+	int err = mana_destroy_result(pd->context, MANA_DEREG_MR, ibv_cmd_dereg_mr(verbs_mr));
 
 	if (err)
 		return err;
@@ -124,8 +127,9 @@ int mana_rereg_mr(struct verbs_mr *verbs_mr, int flags, struct ibv_pd *pd, void 
 	int err;
 
 	if (mr->opaque && !old.addr)
-		return mana_refuse(old.context, EOPNOTSUPP,
-				   "an MR of device memory cannot be registered again");
+		return mana_refuse(
+			old.context, EOPNOTSUPP,
+			"an MR of device memory cannot be registered again: deregister it, and make a new one");
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))
 		pd = old.pd;
 	if (!pd || pd->context != old.context)
@@ -144,7 +148,7 @@ int mana_rereg_mr(struct verbs_mr *verbs_mr, int flags, struct ibv_pd *pd, void 
 	made->length = length;
 	successor = container_of(made, struct mana_mr, verbs.ibv_mr);
 
-	err = mana_destroy_result(old.context, ibv_cmd_dereg_mr(verbs_mr));
+	err = mana_destroy_result(old.context, MANA_DEREG_MR, ibv_cmd_dereg_mr(verbs_mr));
 	if (err) {
 		mana_dereg_mr(&successor->verbs);
 		return mana_result(err);
@@ -167,7 +171,8 @@ struct ibv_mw *mana_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 	err = ibv_cmd_alloc_mw(pd, type, mw, &cmd, sizeof(cmd), &resp, sizeof(resp));
 	if (err) {
 		free(mw);
-		return mana_fail(unsupported_if_unknown(err));
+		return mana_fail(mana_kernel_result(pd->context, MANA_ALLOC_MW,
+						    unsupported_if_unknown(err)));
 	}
 	mana_pd_hold(pd);
 	return mw;
@@ -175,7 +180,7 @@ struct ibv_mw *mana_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 int mana_dealloc_mw(struct ibv_mw *mw)
 {
-	int err = mana_destroy_result(mw->context, ibv_cmd_dealloc_mw(mw));
+	int err = mana_destroy_result(mw->context, MANA_DEALLOC_MW, ibv_cmd_dealloc_mw(mw));
 
 	if (err)
 		return err;
@@ -186,7 +191,8 @@ int mana_dealloc_mw(struct ibv_mw *mw)
 
 static int refuse_copy_to_dm(struct ibv_dm *dm, uint64_t offset, const void *host, size_t length)
 {
-	return mana_refuse(dm->context, EOPNOTSUPP, "the kernel cannot map device memory");
+	return mana_refuse(dm->context, EOPNOTSUPP,
+			   "the kernel cannot map device memory: reach it by RDMA, through an MR");
 }
 
 static int refuse_copy_from_dm(void *host, struct ibv_dm *dm, uint64_t offset, size_t length)
@@ -204,7 +210,8 @@ struct ibv_dm *mana_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_at
 	err = ibv_cmd_alloc_dm(context, attr, dm, NULL);
 	if (err) {
 		free(dm);
-		return mana_fail(unsupported_if_unknown(err));
+		return mana_fail(
+			mana_kernel_result(context, MANA_ALLOC_DM, unsupported_if_unknown(err)));
 	}
 	mana_context_hold(context);
 	dm->dm.memcpy_to_dm = refuse_copy_to_dm;
@@ -215,7 +222,7 @@ struct ibv_dm *mana_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_at
 int mana_free_dm(struct ibv_dm *ibv_dm)
 {
 	struct verbs_dm *dm = container_of(ibv_dm, struct verbs_dm, dm);
-	int err = mana_destroy_result(ibv_dm->context, ibv_cmd_free_dm(dm));
+	int err = mana_destroy_result(ibv_dm->context, MANA_FREE_DM, ibv_cmd_free_dm(dm));
 
 	if (err)
 		return err;

@@ -16,8 +16,9 @@ struct ibv_pd *mana_alloc_pd_with(struct ibv_context *context, uint32_t kernel_f
 
 	/* An older kernel would ignore the flags and seem to grant them. */
 	if (kernel_flags && !extended)
-		return mana_fail(
-			mana_refuse(context, EOPNOTSUPP, "this kernel has no short PD numbers"));
+		return mana_fail(mana_refuse(
+			context, EOPNOTSUPP,
+			"this kernel has no short PD numbers: leave out MANADV_PD_FLAGS_SHORT_PDN"));
 
 	pd = calloc(1, sizeof(*pd));
 	if (!pd)
@@ -28,7 +29,7 @@ struct ibv_pd *mana_alloc_pd_with(struct ibv_context *context, uint32_t kernel_f
 			       extended ? sizeof(resp) : sizeof(resp.ibv_resp));
 	if (err) {
 		free(pd);
-		return mana_fail(err);
+		return mana_fail(mana_kernel_result(context, MANA_ALLOC_PD, err));
 	}
 	pd->number = resp.pdn;
 	pd->users = 1;
@@ -48,10 +49,14 @@ static int check_parent_domain(struct ibv_context *context,
 		return mana_refuse(context, EINVAL, "a parent domain needs a PD of its context");
 	if (!check_comp_mask(attr->comp_mask, IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
 						      IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT))
-		return mana_refuse(context, EINVAL, "unknown comp_mask %#x", attr->comp_mask);
+		return mana_refuse(
+			context, EINVAL,
+			"a parent domain's comp_mask takes only ALLOCATORS and PD_CONTEXT, not %#x",
+			attr->comp_mask);
 	if ((attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) &&
 	    !attr->alloc != !attr->free)
-		return mana_refuse(context, EINVAL, "alloc and free must be given together");
+		return mana_refuse(context, EINVAL,
+				   "a parent domain's alloc and free must be given together");
 	return 0;
 }
 
@@ -98,8 +103,11 @@ int mana_dealloc_pd(struct ibv_pd *ibv_pd)
 
 		/* The kernel knows no parent domains, and nothing once the device is gone. */
 		if (atomic_load(&pd->users) > 1)
-			return mana_refuse(ibv_pd->context, EBUSY, "the domain is still in use");
-		err = mana_destroy_result(ibv_pd->context, ibv_cmd_dealloc_pd(ibv_pd));
+			return mana_refuse(
+				ibv_pd->context, EBUSY,
+				"the domain is still in use: destroy its QPs, WQs, SRQs, MRs, windows, address handles and parent domains first");
+		err = mana_destroy_result(ibv_pd->context, MANA_DEALLOC_PD,
+					  ibv_cmd_dealloc_pd(ibv_pd));
 		if (err)
 			return err;
 	}
@@ -113,8 +121,9 @@ struct ibv_td *mana_alloc_td(struct ibv_context *context, struct ibv_td_init_att
 	struct mana_td *td;
 
 	if (attr->comp_mask)
-		return mana_fail(
-			mana_refuse(context, EINVAL, "unknown comp_mask %#x", attr->comp_mask));
+		return mana_fail(mana_refuse(context, EINVAL,
+					     "a thread domain's comp_mask is 0, not %#x",
+					     attr->comp_mask));
 	td = calloc(1, sizeof(*td));
 	if (!td)
 		return mana_fail(ENOMEM);
@@ -128,7 +137,8 @@ int mana_dealloc_td(struct ibv_td *ibv_td)
 	struct mana_td *td = to_mana_td(ibv_td);
 
 	if (atomic_load(&td->users))
-		return mana_refuse(ibv_td->context, EBUSY, "a parent domain still uses this one");
+		return mana_refuse(ibv_td->context, EBUSY,
+				   "a parent domain still uses the thread domain: free that first");
 	mana_context_release(ibv_td->context);
 	free(td);
 	return 0;

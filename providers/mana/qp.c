@@ -22,14 +22,18 @@ static int check_features(struct ibv_context *context, const struct ibv_qp_init_
 	uint32_t mask = attr->comp_mask;
 
 	if (!operations)
-		return mana_refuse(context, EOPNOTSUPP, "this device has no QPs of type %d",
-				   attr->qp_type);
+		return mana_refuse(
+			context, EOPNOTSUPP,
+			"this device has no QPs of type %s: mana_N has RC, UC and UD, and manae_N RAW_PACKET",
+			mana_qp_type_name(attr->qp_type));
 	if (attr->qp_type == IBV_QPT_UD && !to_mana_context(context)->has_datagrams)
 		return mana_refuse(
 			context, EOPNOTSUPP,
 			"UD needs a mana_ib module with libmana's patch, and this kernel's lacks it");
 	if (!check_comp_mask(mask, KNOWN_ATTRIBUTES))
-		return mana_refuse(context, EOPNOTSUPP, "unsupported comp_mask %#x", mask);
+		return mana_refuse(context, EOPNOTSUPP,
+				   "a QP's comp_mask has the unsupported bits %#x: leave them out",
+				   mask & ~KNOWN_ATTRIBUTES);
 	if (attr->srq && attr->qp_type == IBV_QPT_RAW_PACKET)
 		return mana_refuse(context, EOPNOTSUPP, "a raw QP cannot have an SRQ");
 	/* A datagram is lost if its QP holds no request just then, however many the pool has. */
@@ -37,10 +41,14 @@ static int check_features(struct ibv_context *context, const struct ibv_qp_init_
 		return mana_refuse(context, EOPNOTSUPP, "a UD QP cannot have an SRQ");
 	/* The kernel would ignore them. */
 	if ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attr->create_flags)
-		return mana_refuse(context, EOPNOTSUPP, "no creation flag is supported");
+		return mana_refuse(context, EOPNOTSUPP, "a QP's create_flags must be 0, not %#x",
+				   attr->create_flags);
 	if ((mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
 	    !check_comp_mask(attr->send_ops_flags, operations))
-		return mana_refuse(context, EOPNOTSUPP, "this type of QP lacks such operations");
+		return mana_refuse(context, EOPNOTSUPP,
+				   "send_ops_flags has %#llx, which %s QPs lack: leave that out",
+				   (unsigned long long)(attr->send_ops_flags & ~operations),
+				   mana_qp_type_name(attr->qp_type));
 	if (attr->qp_type != IBV_QPT_RAW_PACKET &&
 	    ((mask & MANA_RSS_ATTRIBUTES) ||
 	     ((mask & IBV_QP_INIT_ATTR_MAX_TSO_HEADER) && attr->max_tso_header)))
@@ -61,8 +69,8 @@ static int create_by_type(const struct ibv_qp_init_attr_ex *attr, struct mana_qp
 	    attr->recv_cq->context != context)
 		return mana_refuse(context, EINVAL, "a QP needs CQs of its context");
 	if (attr->cap.max_inline_data > MANA_MAX_INLINE_BYTES)
-		return mana_refuse(context, EINVAL, "at most %d bytes can be sent inline",
-				   MANA_MAX_INLINE_BYTES);
+		return mana_refuse(context, EINVAL, "max_inline_data is at most %d, not %u",
+				   MANA_MAX_INLINE_BYTES, attr->cap.max_inline_data);
 	if (attr->qp_type != IBV_QPT_RAW_PACKET)
 		return mana_rdma_qp_create(attr, qp);
 	err = mana_check_ethernet_cq(attr->send_cq);

@@ -3,15 +3,18 @@
 
 #include "hw/gdma.h"
 #include "qp_state.h"
+#include "queue/path.h"
 #include "queue/qp.h"
 
 #define PSN_MASK 0xffffffU
 
+struct masks {
+	int required, optional;
+};
+
 struct transition {
 	enum ibv_qp_state from, to;
-	struct {
-		int required, optional;
-	} rc, uc, ud, raw;
+	struct masks rc, uc, ud, raw;
 };
 
 #define PORT_SETUP (IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
@@ -59,78 +62,142 @@ static const struct transition transitions[] = {
 	  {} },
 };
 
-static bool is_legal(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_state to, int mask)
+/* Returns false if there is no such transition. */
+static bool find_masks(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_state to,
+		       struct masks *masks)
 {
-	mask &= ~IBV_QP_STATE;
+	*masks = (struct masks){};
 	if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET))
-		return !mask;
+		return true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(transitions); i++) {
 		const struct transition *step = &transitions[i];
-		const typeof(step->rc) *masks = type == IBV_QPT_RC   ? &step->rc
-						: type == IBV_QPT_UC ? &step->uc
-						: type == IBV_QPT_UD ? &step->ud
-								     : &step->raw;
 
-		if (step->from == from && step->to == to)
-			return (mask & ~masks->optional) == masks->required;
+		if (step->from == from && step->to == to) {
+			*masks = type == IBV_QPT_RC   ? step->rc
+				 : type == IBV_QPT_UC ? step->uc
+				 : type == IBV_QPT_UD ? step->ud
+						      : step->raw;
+			return true;
+		}
 	}
 	return false;
 }
 
-/* Returns the name of the first attribute that is out of range. The firmware has its own limits. */
-static const char *find_bad_value(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int mask,
-				  enum ibv_qp_state state)
+static void name_attributes(struct mana_text *text, const char *advice, unsigned int mask)
 {
-	/* A raw QP is on its port from creation, and that may be one that the device does not list.
-	 */
+	if (mask)
+		mana_text_add(text, "%s%s ", *text->chars ? ", and " : "", advice);
+	while (mask) {
+		unsigned int bit = mask & -mask;
+		const char *name = mana_attribute_name(bit);
+
+		mask &= ~bit;
+		if (name)
+			mana_text_add(text, "IBV_QP_%s", name);
+		else
+			mana_text_add(text, "%#x", bit);
+		if (mask)
+			mana_text_add(text, " | ");
+	}
+}
+
+static void log_wrong_mask(struct ibv_qp *qp, int mask, struct masks masks, enum ibv_qp_state from,
+			   enum ibv_qp_state to)
+{
+	struct mana_text cure = {};
+
+	name_attributes(&cure, "add", masks.required & ~mask);
+	name_attributes(&cure, "leave out",
+			mask & ~(masks.required | masks.optional | IBV_QP_STATE));
+	mana_log(qp->context, "%s QP %#x cannot go from %s to %s with that mask: %s%s",
+		 mana_qp_type_name(qp->qp_type), qp->qp_num, mana_state_name(from),
+		 mana_state_name(to), cure.chars,
+		 mask & IBV_QP_STATE ? "" : ", or add IBV_QP_STATE to change its state");
+}
+
+static int check_transition(struct ibv_qp *qp, int mask, enum ibv_qp_state from,
+			    enum ibv_qp_state to)
+{
+	struct masks masks;
+
+	if (!find_masks(qp->qp_type, from, to, &masks))
+		return mana_refuse(
+			qp->context, EINVAL, "QP %#x cannot go from %s to %s: %s", qp->qp_num,
+			mana_state_name(from), mana_state_name(to),
+			!(mask & IBV_QP_STATE) ? "add IBV_QP_STATE to the mask"
+			: from == IBV_QPS_ERR
+				? "it has failed or was stopped, so move it to RESET first"
+			: to == IBV_QPS_ERR ? "in RESET it has nothing to flush, so leave this out"
+					    : "the order is RESET, INIT, RTR, RTS");
+	if ((mask & ~(masks.optional | IBV_QP_STATE)) == masks.required)
+		return 0;
+	if (mana_log_is_on())
+		log_wrong_mask(qp, mask, masks, from, to);
+	return EINVAL;
+}
+
+/* The firmware has its own limits. */
+static int check_values(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int mask,
+			enum ibv_qp_state state)
+{
+	/* A raw QP is on its port from creation, and the device may not list that one. */
 	uint32_t ports = qp->qp_type == IBV_QPT_RAW_PACKET
 				 ? UINT8_MAX
 				 : to_mana_context(qp->context)->limits.ports;
 	const struct {
 		int bit;
-		bool bad;
 		const char *name;
-	} checks[] = {
-		{ IBV_QP_CUR_STATE, attr->cur_qp_state != state, "cur_qp_state" },
-		{ IBV_QP_PORT, !attr->port_num || attr->port_num > ports, "port_num" },
-		{ IBV_QP_PKEY_INDEX, attr->pkey_index != 0, "pkey_index" },
-		{ IBV_QP_AV, !attr->ah_attr.is_global, "ah_attr: RoCE needs a GID, not a LID" },
-		{ IBV_QP_PATH_MTU, attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096,
-		  "path_mtu" },
-		{ IBV_QP_DEST_QPN, attr->dest_qp_num > GDMA_QUEUE_ID, "dest_qp_num" },
-		{ IBV_QP_MIN_RNR_TIMER, attr->min_rnr_timer > 31, "min_rnr_timer" },
-		{ IBV_QP_TIMEOUT, attr->timeout > 31, "timeout" },
-		{ IBV_QP_RETRY_CNT, attr->retry_cnt > 7, "retry_cnt" },
-		{ IBV_QP_RNR_RETRY, attr->rnr_retry > 7, "rnr_retry" },
+		uint32_t value, least, most;
+	} ranges[] = {
+		{ IBV_QP_PORT, "port_num", attr->port_num, 1, ports },
+		{ IBV_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, 0 },
+		{ IBV_QP_PATH_MTU, "path_mtu, an enum ibv_mtu,", attr->path_mtu, IBV_MTU_256,
+		  IBV_MTU_4096 },
+		{ IBV_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, GDMA_QUEUE_ID },
+		{ IBV_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, 31 },
+		{ IBV_QP_TIMEOUT, "timeout", attr->timeout, 0, 31 },
+		{ IBV_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, 7 },
+		{ IBV_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, 7 },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
-		if ((mask & checks[i].bit) && checks[i].bad)
-			return checks[i].name;
-	return NULL;
+	if ((mask & IBV_QP_CUR_STATE) && attr->cur_qp_state != state)
+		return mana_refuse(
+			qp->context, EINVAL,
+			"QP %#x is in %s, but cur_qp_state is %s: leave out IBV_QP_CUR_STATE",
+			qp->qp_num, mana_state_name(state), mana_state_name(attr->cur_qp_state));
+	if ((mask & IBV_QP_AV) && !attr->ah_attr.is_global)
+		return mana_refuse_path(qp->context, EINVAL, "ibv_modify_qp", &attr->ah_attr);
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+		if ((mask & ranges[i].bit) &&
+		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
+			return mana_refuse(qp->context, EINVAL, "QP %#x: %s is %u to %u, not %u",
+					   qp->qp_num, ranges[i].name, ranges[i].least,
+					   ranges[i].most, ranges[i].value);
+	return 0;
 }
 
 static int check_modify(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int mask,
 			enum ibv_qp_state from, enum ibv_qp_state to)
 {
-	const char *bad_value;
+	int err;
 
 	if (!to_mana_qp(qp)->ops->modify)
-		return mana_refuse(qp->context, EOPNOTSUPP, "an RSS QP has no states");
-	if (to_mana_qp(qp)->destroyed_in_kernel)
-		return mana_refuse(qp->context, EINVAL, "the QP can only be destroyed again");
-	if ((from == IBV_QPS_RTS && to == IBV_QPS_SQD) || (mask & IBV_QP_RATE_LIMIT))
 		return mana_refuse(qp->context, EOPNOTSUPP,
-				   "SQD and rate limits are not supported");
-	if (!is_legal(qp->qp_type, from, to, mask))
-		return mana_refuse(qp->context, EINVAL,
-				   "QP %#x cannot go from state %d to %d with mask %#x", qp->qp_num,
-				   from, to, mask);
-	bad_value = find_bad_value(qp, attr, mask, from);
-	if (bad_value)
-		return mana_refuse(qp->context, EINVAL, "QP %#x: bad %s", qp->qp_num, bad_value);
-	return 0;
+				   "an RSS QP has no states: it receives from its creation on");
+	if (to_mana_qp(qp)->destroyed_in_kernel)
+		return mana_refuse(
+			qp->context, EINVAL,
+			"ibv_destroy_qp failed half way, so QP %#x can only be destroyed again",
+			qp->qp_num);
+	if (from == IBV_QPS_RTS && to == IBV_QPS_SQD)
+		return mana_refuse(qp->context, EOPNOTSUPP,
+				   "the adapter has no SQD state: drain the queue by polling");
+	if (mask & IBV_QP_RATE_LIMIT)
+		return mana_refuse(qp->context, EOPNOTSUPP,
+				   "rate limits are not supported: leave out IBV_QP_RATE_LIMIT");
+	err = check_transition(qp, mask, from, to);
+	return err ? err : check_values(qp, attr, mask, from);
 }
 
 static void remember(struct ibv_qp_attr *kept, const struct ibv_qp_attr *attr, int mask)
@@ -173,11 +240,15 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 	if (!(mask & IBV_QP_STATE) ||
 	    (attr->qp_state != IBV_QPS_RESET && attr->qp_state != IBV_QPS_ERR))
 		look_for_failure(qp);
+	mana_fault_log(qp);
 	from = mana_qp_state(qp);
 	to = mask & IBV_QP_STATE ? attr->qp_state : from;
 	err = check_modify(ibv_qp, attr, mask, from, to);
 	if (!err)
 		err = qp->ops->modify(qp, attr, mask, from, to);
+	mana_fault_log(qp);
+	if (!err && to == IBV_QPS_RESET)
+		mana_fault_forget(&qp->fault);
 	if (!err) {
 		pthread_mutex_lock(&ibv_qp->mutex);
 		if (to == IBV_QPS_RESET)
@@ -186,10 +257,8 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 		atomic_store(&qp->state, to);
 		pthread_mutex_unlock(&ibv_qp->mutex);
 	}
-	/* If the device went meanwhile, that passed over a QP which was still in RESET. */
-	if (!err && qp->ops->fail && ibv_qp->qp_type != IBV_QPT_RAW_PACKET &&
-	    atomic_load(&to_mana_context(ibv_qp->context)->device_gone))
-		qp->ops->fail(qp);
+	if (!err && qp->ops->after_modify)
+		qp->ops->after_modify(qp);
 	pthread_mutex_unlock(&qp->control);
 	return mana_result(err);
 }
@@ -201,6 +270,7 @@ int mana_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask,
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
 
 	look_for_failure(qp);
+	mana_fault_try_to_log(qp);
 	pthread_mutex_lock(&ibv_qp->mutex);
 	*attr = qp->attributes;
 	attr->qp_state = attr->cur_qp_state = mana_qp_state(qp);

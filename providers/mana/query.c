@@ -70,7 +70,7 @@ int mana_query_device_ex(struct ibv_context *ibv_context,
 	int err = ibv_cmd_query_device_any(ibv_context, input, attr, attr_size, NULL, NULL);
 
 	if (err)
-		return err;
+		return mana_kernel_result(ibv_context, MANA_QUERY_DEVICE, err);
 	correct_device(context, &attr->orig_attr);
 	if (attr_size >= offsetofend(struct ibv_device_attr_ex, device_cap_flags_ex))
 		attr->device_cap_flags_ex &= ~(uint64_t)REFUSED_CAPS;
@@ -80,7 +80,7 @@ int mana_query_device_ex(struct ibv_context *ibv_context,
 	return 0;
 }
 
-int mana_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
 {
 	struct ibv_query_port cmd = {};
 	int err = ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
@@ -88,6 +88,11 @@ int mana_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_a
 	if (!err && !attr->max_msg_sz && attr->gid_tbl_len)
 		attr->max_msg_sz = DEFAULT_MESSAGE_BYTES;
 	return err;
+}
+
+int mana_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	return mana_kernel_result(context, MANA_QUERY_PORT, query_port(context, port, attr));
 }
 
 int mana_read_limits(struct mana_context *context)
@@ -100,12 +105,12 @@ int mana_read_limits(struct mana_context *context)
 
 	err = ibv_cmd_query_device_any(ibv_context, NULL, &attr, sizeof(attr), NULL, NULL);
 	if (err)
-		return err;
+		return mana_kernel_result(ibv_context, MANA_QUERY_DEVICE, err);
 	/*
 	 * RoCE needs GIDs. A port whose netdev is away answers no query, but the device must still
 	 * open: the devices that are for Ethernet alone are also those that report its offloads.
 	 */
-	if (mana_query_port(ibv_context, 1, &port))
+	if (query_port(ibv_context, 1, &port))
 		context->has_rdma = !attr.raw_packet_caps;
 	else
 		context->has_rdma = port.gid_tbl_len;

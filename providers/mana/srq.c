@@ -7,7 +7,8 @@ static int check_attributes(struct ibv_context *ibv_context, const struct ibv_sr
 	struct mana_context *context = to_mana_context(ibv_context);
 
 	if (!context->has_rdma)
-		return mana_refuse(ibv_context, EOPNOTSUPP, "the Ethernet device has no SRQs");
+		return mana_refuse(ibv_context, EOPNOTSUPP,
+				   "the Ethernet device has no SRQs: open mana_N");
 	if (!atomic_load(&context->offers_srqs))
 		return mana_refuse(ibv_context, EOPNOTSUPP,
 				   "SRQs are emulated, and so are off: MANA_SRQ=1 turns them on");
@@ -18,7 +19,8 @@ static int check_attributes(struct ibv_context *ibv_context, const struct ibv_sr
 				   MANA_MAX_SRQ_REQUESTS, context->limits.sges);
 	/* No kernel call is made here, so none would refuse. */
 	if (atomic_load(&context->device_gone))
-		return mana_refuse(ibv_context, EIO, "the adapter is gone");
+		return mana_refuse(ibv_context, EIO,
+				   "the adapter is gone: close the device, and open it again");
 	return 0;
 }
 
@@ -42,9 +44,11 @@ int mana_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 	if (!check_comp_mask(mask, IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
 		return mana_refuse(srq->context, EINVAL, "unknown SRQ attributes %#x", mask);
 	if (mask & IBV_SRQ_MAX_WR)
-		return mana_refuse(srq->context, EOPNOTSUPP, "an SRQ cannot be resized");
+		return mana_refuse(srq->context, EOPNOTSUPP,
+				   "an SRQ cannot be resized: create it at its final size");
 	if ((mask & IBV_SRQ_LIMIT) && attr->srq_limit)
-		return mana_refuse(srq->context, EOPNOTSUPP, "an SRQ raises no limit event");
+		return mana_refuse(srq->context, EOPNOTSUPP,
+				   "an SRQ raises no limit event: refill it as receives complete");
 	return 0;
 }
 

@@ -9,10 +9,13 @@ static int check_attributes(struct ibv_context *context, const struct ibv_wq_ini
 
 	if (attr->wq_type != IBV_WQT_RQ ||
 	    !check_comp_mask(attr->comp_mask, IBV_WQ_INIT_ATTR_FLAGS))
-		return mana_refuse(context, EINVAL, "unknown WQ type or comp_mask");
+		return mana_refuse(context, EINVAL,
+				   "a WQ's type is IBV_WQT_RQ, and its comp_mask takes only FLAGS");
 	/* The adapter strips VLAN tags whether asked or not. */
 	if (attr->comp_mask && !check_comp_mask(attr->create_flags, IBV_WQ_FLAGS_CVLAN_STRIPPING))
-		return mana_refuse(context, EOPNOTSUPP, "unsupported WQ flags");
+		return mana_refuse(context, EOPNOTSUPP,
+				   "a WQ's flags take only CVLAN_STRIPPING, not %#x",
+				   attr->create_flags);
 	if (!attr->pd || attr->pd->context != context || !attr->cq || attr->cq->context != context)
 		return mana_refuse(context, EINVAL, "a WQ needs a PD and a CQ of its context");
 	if (attr->max_wr > most || attr->max_sge > GDMA_MAX_RECV_SGES)
@@ -41,7 +44,9 @@ int mana_modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 	if (!check_comp_mask(mask, IBV_WQ_ATTR_RESERVED - 1) ||
 	    ((mask & IBV_WQ_ATTR_CURR_STATE) && attr->curr_wq_state != wq->state) ||
 	    ((mask & IBV_WQ_ATTR_STATE) && (unsigned int)attr->wq_state > IBV_WQS_ERR))
-		return mana_refuse(wq->context, EINVAL, "bad WQ state or attribute mask");
+		return mana_refuse(
+			wq->context, EINVAL,
+			"ibv_modify_wq has an unknown mask bit or state, or a curr_wq_state that is not the WQ's");
 	if ((mask & IBV_WQ_ATTR_FLAGS) &&
 	    ((attr->flags ^ IBV_WQ_FLAGS_CVLAN_STRIPPING) & attr->flags_mask))
 		return mana_refuse(wq->context, EOPNOTSUPP, "a WQ's flags cannot change");
@@ -56,11 +61,13 @@ int mana_destroy_wq(struct ibv_wq *wq)
 static int check_table(struct ibv_context *context, const struct ibv_rwq_ind_table_init_attr *attr)
 {
 	if (attr->log_ind_tbl_size > MANA_MAX_RSS_TABLE_LOG || !attr->ind_tbl)
-		return mana_refuse(context, EINVAL, "a table has 1 to %d entries",
+		return mana_refuse(context, EINVAL, "an indirection table has 1 to %d entries",
 				   1 << MANA_MAX_RSS_TABLE_LOG);
 	for (uint32_t i = 0; i < 1U << attr->log_ind_tbl_size; i++)
 		if (!attr->ind_tbl[i] || attr->ind_tbl[i]->context != context)
-			return mana_refuse(context, EINVAL, "entry %u is no WQ of this context", i);
+			return mana_refuse(
+				context, EINVAL,
+				"the indirection table's entry %u is no WQ of this context", i);
 	return 0;
 }
 

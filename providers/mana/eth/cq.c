@@ -22,8 +22,10 @@ static int resize(struct mana_cq *base, uint32_t completions)
 	struct ibv_cq *cq = &base->verbs.cq;
 
 	if (completions > entries)
-		return mana_refuse(cq->context, EOPNOTSUPP,
-				   "the kernel cannot enlarge a ring of %u entries", entries);
+		return mana_refuse(
+			cq->context, EOPNOTSUPP,
+			"the kernel cannot enlarge a ring of %u entries: create an Ethernet CQ at its final size",
+			entries);
 	mana_lock(&base->lock);
 	cq->cqe = max_t(uint32_t, cq->cqe, completions);
 	mana_unlock(&base->lock);
@@ -38,7 +40,9 @@ static int check_unused(struct mana_cq *base)
 	mana_lock(&base->lock);
 	in_use = to_eth_cq(base)->queue;
 	mana_unlock(&base->lock);
-	return in_use ? mana_refuse(base->verbs.cq.context, EBUSY, "a queue still uses the CQ") : 0;
+	return in_use ? mana_refuse(base->verbs.cq.context, EBUSY,
+				    "a queue still uses the CQ: destroy its QP or WQ first")
+		      : 0;
 }
 
 static const struct mana_cq_ops eth_cq_ops = {
@@ -73,8 +77,9 @@ int mana_eth_cq_claim(struct ibv_cq *ibv_cq, struct mana_queue *queue)
 	}
 	mana_unlock(&cq->base.lock);
 	if (taken)
-		return mana_refuse(ibv_cq->context, EINVAL,
-				   "an Ethernet CQ serves one queue, once");
+		return mana_refuse(
+			ibv_cq->context, EINVAL,
+			"an Ethernet CQ serves one queue, once: give each raw QP and WQ a new CQ");
 	return 0;
 }
 

@@ -10,6 +10,8 @@
 
 /* The kernel is destroying a queue whose receives must then be flushed. */
 #define MANA_CQ_UNBINDING MANA_CQ_TRANSPORTS_OWN
+/* A send has failed, and the poll is to log that: see queue/fault.h. */
+#define MANA_CQ_FAULT_NOTED (MANA_CQ_TRANSPORTS_OWN << 1)
 
 struct mana_eth_cq {
 	struct mana_cq base;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "eth/poll.h"
 #include "eth/formats.h"
-#include "eth/send_queue.h"
+#include "eth/qp.h"
 #include "queue/flush.h"
 #include "queue/poll_ex.h"
 #include "queue/receive.h"
@@ -12,9 +12,22 @@ struct output {
 	const struct ibv_wc *end;
 };
 
-static enum ibv_wc_status drop_status(uint32_t type)
+static struct mana_qp *qp_of(struct mana_queue *sends)
 {
-	return type == ETH_CQE_DROPPED_MTU ? IBV_WC_LOC_LEN_ERR : IBV_WC_LOC_QP_OP_ERR;
+	return &container_of(to_eth_sq(sends), struct mana_eth_qp, sq)->base.qp;
+}
+
+/* For the queue's oldest send */
+static MANA_COLD void mark_dropped(struct mana_queue *queue, uint32_t type, struct ibv_wc *wc)
+{
+	const struct mana_vendor_error *error = mana_ethernet_error(type);
+
+	wc->status = error->status;
+	wc->vendor_err = type;
+	if (!mana_log_is_on())
+		return;
+	mana_fault_note(qp_of(queue), type, error, queue, load_relaxed(&queue->retired));
+	atomic_fetch_or(&queue->cq_ring->cq->attention, MANA_CQ_FAULT_NOTED);
 }
 
 /* Counts the oldest send off, if it is one that a RESET dropped. */
@@ -39,10 +52,8 @@ MANA_INLINE bool take_sent(struct mana_eth_sq *sq, uint32_t type, struct output 
 		if (out->wc == out->end)
 			return false;
 		mana_complete_send(out->wc, queue->qp_num, slot);
-		if (unlikely(type != ETH_CQE_SENT)) {
-			out->wc->status = drop_status(type);
-			out->wc->vendor_err = type;
-		}
+		if (unlikely(type != ETH_CQE_SENT))
+			mark_dropped(queue, type, out->wc);
 		out->wc++;
 	}
 	store_release(&sq->retired_position, slot->end_position);
@@ -155,6 +166,32 @@ static MANA_COLD struct ibv_wc *flush(struct mana_eth_cq *cq, struct output out)
 	return out.wc;
 }
 
+/* Releases the lock. The control mutex keeps a QP from being freed while its fault is logged. */
+static MANA_COLD int end_poll_with_chores(struct mana_eth_cq *cq, const struct ibv_wc *first,
+					  struct output out)
+{
+	struct mana_cq *base = &cq->base;
+	struct mana_qp *qp = NULL;
+
+	if ((load_relaxed(&base->attention) & MANA_CQ_ALERTED) && !mana_cq_has_overrun(base))
+		out.wc = flush(cq, out);
+	if (load_relaxed(&base->attention) & MANA_CQ_FAULT_NOTED) {
+		atomic_fetch_and(&base->attention, ~MANA_CQ_FAULT_NOTED);
+		/* A step of the extended API holds the batch lock, and leaves it to a later verb.
+		 */
+		if (cq->queue && first != &base->shown &&
+		    mana_fault_awaits_log(&qp_of(cq->queue)->fault) &&
+		    !pthread_mutex_trylock(&qp_of(cq->queue)->control))
+			qp = qp_of(cq->queue);
+	}
+	mana_unlock(&base->lock);
+	if (qp) {
+		mana_fault_log(qp);
+		pthread_mutex_unlock(&qp->control);
+	}
+	return out.wc - first;
+}
+
 static int lock_and_take(struct mana_eth_cq *cq, int max, struct ibv_wc *first)
 {
 	struct output out = { first, first + max };
@@ -162,9 +199,8 @@ static int lock_and_take(struct mana_eth_cq *cq, int max, struct ibv_wc *first)
 	mana_lock(&cq->base.lock);
 	if (!mana_cq_has_overrun(&cq->base))
 		out.wc = take_cqes(cq, out);
-	if (unlikely(load_relaxed(&cq->base.attention) & MANA_CQ_ALERTED) &&
-	    !mana_cq_has_overrun(&cq->base))
-		out.wc = flush(cq, out);
+	if (unlikely(load_relaxed(&cq->base.attention) & (MANA_CQ_ALERTED | MANA_CQ_FAULT_NOTED)))
+		return end_poll_with_chores(cq, first, out);
 	mana_unlock(&cq->base.lock);
 	return out.wc - first;
 }

@@ -10,7 +10,9 @@ int mana_pd_port(struct ibv_pd *pd, uint8_t *port)
 	if (parent->alloc && number > to_mana_context(pd->context)->limits.ports)
 		number = 0; /* it is the allocators' pointer */
 	if (number > UINT8_MAX)
-		return mana_refuse(pd->context, EINVAL, "pd_context names no port");
+		return mana_refuse(pd->context, EINVAL,
+				   "a parent domain's pd_context is a port's number, not %p",
+				   parent->pd_context);
 	*port = number ? number : 1;
 	return 0;
 }

@@ -46,10 +46,7 @@ static int create_in_kernel(struct mana_eth_qp *qp, struct ibv_qp_init_attr_ex a
 	err = ibv_cmd_create_qp_ex(context, &qp->base.qp.verbs, &attr, &cmd.ibv_cmd, sizeof(cmd),
 				   &resp.ibv_resp, sizeof(resp));
 	if (err)
-		return mana_refuse(
-			context, err,
-			"the kernel refused the raw QP: it needs CAP_NET_RAW, and port %u down and free",
-			qp->port);
+		return mana_pinning_result(context, MANA_CREATE_RAW_QP, bytes, err);
 	note_ids(&qp->sq, &resp);
 	mana_eth_cq_bind(queue, resp.cqid);
 	return 0;
@@ -118,7 +115,9 @@ static int start_sending(struct mana_eth_qp *qp)
 	struct mana_queue *queue = &qp->sq.queue;
 
 	if (atomic_load(&qp->sq.stopped) || atomic_load(&to_mana_context(context)->device_gone))
-		return mana_refuse(context, EIO, "the adapter is gone, or has disabled the queue");
+		return mana_refuse(
+			context, EIO,
+			"the adapter is gone, or has disabled the queue: open the device again, or create a new QP and CQ");
 	/* Through the lock, posters see the bounce buffer that INIT made. */
 	mana_queue_lock(queue);
 	mana_queue_open(queue, MANA_QUEUE_LIVE);
@@ -187,8 +186,11 @@ static int post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_r
 	if (in_reset)
 		return mana_refuse(context, EINVAL, "receives need at least INIT");
 	if (!qp->cap.max_recv_wr)
-		return mana_result(ENOMEM);
-	return mana_refuse(context, EOPNOTSUPP, "a raw QP needs a separate CQ to receive");
+		return mana_refuse(context, ENOMEM,
+				   "the raw QP has no receive queue: create it with a max_recv_wr");
+	return mana_refuse(
+		context, EOPNOTSUPP,
+		"a raw QP needs a separate CQ to receive: make send_cq and recv_cq differ");
 }
 
 static const struct mana_qp_ops eth_qp_ops = {
@@ -240,6 +242,7 @@ int mana_eth_qp_create(const struct ibv_qp_init_attr_ex *attr, struct mana_qp **
 		return ENOMEM;
 	queue = &qp->sq.queue;
 	queue->sends = true;
+	queue->signaled_bit = IBV_SEND_SIGNALED;
 	qp->sq.forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 
 	err = mana_pd_port(attr->pd, &qp->port);

@@ -17,8 +17,9 @@ int mana_receiver_prepare(struct mana_receiver *receiver, const struct mana_qp *
 	if (!attr.max_wr || attr.cq == ibv_qp->send_cq)
 		return 0;
 	if (receiver->wq && receiver->wq->binding == MANA_WQ_SPENT)
-		return mana_refuse(ibv_qp->context, EOPNOTSUPP,
-				   "a raw QP cannot receive again: its CQ serves once");
+		return mana_refuse(
+			ibv_qp->context, EOPNOTSUPP,
+			"a raw QP cannot receive again: its CQ serves once, so create a new QP and CQs");
 	err = receiver->wq ? 0 : mana_wq_create(&attr, &receiver->wq);
 	if (err || receiver->table)
 		return err;

@@ -36,7 +36,7 @@ int mana_table_create(struct ibv_context *context, const struct ibv_rwq_ind_tabl
 	err = ibv_cmd_create_rwq_ind_table(context, &shortest, &table->ibv, &resp, sizeof(resp));
 	if (err) {
 		free(table);
-		return err;
+		return mana_kernel_result(context, MANA_CREATE_TABLE, err);
 	}
 	table->size = 1U << shortest.log_ind_tbl_size;
 	for (uint32_t i = 0; i < table->size; i++) {
@@ -54,8 +54,10 @@ int mana_table_destroy(struct mana_table *table)
 
 	/* The kernel checks this too, but not once the device is gone. */
 	if (atomic_load(&table->qps))
-		return mana_refuse(context, EBUSY, "an RSS QP still uses the table");
-	err = mana_destroy_result(context, ibv_cmd_destroy_rwq_ind_table(&table->ibv));
+		return mana_refuse(context, EBUSY,
+				   "an RSS QP still uses the table: destroy that first");
+	err = mana_destroy_result(context, MANA_DESTROY_TABLE,
+				  ibv_cmd_destroy_rwq_ind_table(&table->ibv));
 	if (err)
 		return err;
 	for (uint32_t i = 0; i < table->size; i++)
@@ -70,7 +72,7 @@ static int check_wqs(const struct mana_table *table)
 	for (uint32_t i = 0; i < table->size; i++) {
 		if (table->wqs[i]->binding != MANA_WQ_FRESH)
 			return mana_refuse(table->ibv.context, EINVAL,
-					   "a WQ serves one RSS QP, once");
+					   "a WQ serves one RSS QP, once: create new WQs and CQs");
 		for (uint32_t earlier = 0; earlier < i; earlier++)
 			if (table->wqs[earlier] == table->wqs[i])
 				return mana_refuse(table->ibv.context, EINVAL,
@@ -94,7 +96,9 @@ static int check_attributes(struct ibv_context *context, const struct ibv_qp_ini
 				   "the hash is Toeplitz, with a key of 0 to %zu bytes", key_room);
 	if (attr->cap.max_recv_wr || attr->cap.max_recv_sge || attr->recv_cq ||
 	    (attr->cap.max_send_wr && !attr->send_cq))
-		return mana_refuse(context, EINVAL, "an RSS QP has no queues of its own");
+		return mana_refuse(
+			context, EINVAL,
+			"an RSS QP has no queues of its own: leave its caps 0, and recv_cq NULL");
 	return check_wqs(to_mana_table(attr->rwq_ind_tbl));
 }
 
@@ -117,9 +121,7 @@ static int create_in_kernel(struct rss_qp *qp, const struct ibv_qp_init_attr_ex 
 	err = ibv_cmd_create_qp_ex2(attr->pd->context, &qp->base.verbs, &for_kernel, &cmd.ibv_cmd,
 				    sizeof(cmd), &resp.ibv_resp, sizeof(resp), NULL);
 	if (err)
-		return mana_refuse(
-			attr->pd->context, err,
-			"the kernel refused the RSS QP: a port has one, and its PD needs a raw send QP first");
+		return mana_kernel_result(attr->pd->context, MANA_CREATE_RSS_QP, err);
 
 	for (uint32_t i = 0; i < qp->table->size; i++)
 		mana_wq_bind(qp->table->wqs[i], resp.entries[i].wqid, resp.entries[i].cqid);
@@ -145,14 +147,15 @@ static int refuse_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_sen
 {
 	if (bad_wr)
 		*bad_wr = wr;
-	return mana_refuse(qp->context, EINVAL, "an RSS QP cannot send");
+	return mana_refuse(qp->context, EINVAL, "an RSS QP cannot send: use a raw QP");
 }
 
 static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (bad_wr)
 		*bad_wr = wr;
-	return mana_refuse(qp->context, EINVAL, "an RSS QP receives through its WQs");
+	return mana_refuse(qp->context, EINVAL,
+			   "an RSS QP receives through its WQs: use ibv_post_wq_recv");
 }
 
 static const struct mana_qp_ops rss_qp_ops = {

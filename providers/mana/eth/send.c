@@ -95,13 +95,13 @@ static int describe_tso(struct mana_eth_qp *qp, struct frame *frame, const struc
 	struct mana_packet packet;
 
 	if (!wr->tso.hdr || bytes > MANA_MAX_TSO_HEADER_BYTES)
-		return refuse(qp, "the TSO header is missing or too long");
+		return refuse(qp, "the TSO header is missing, or over 255 bytes");
 	memcpy(headers, wr->tso.hdr, bytes);
 	if (!mana_packet_parse(&packet, headers, bytes) || packet.protocol != IPPROTO_TCP ||
 	    packet.header_bytes != bytes)
 		return refuse(qp, "a TSO header is exactly the Ethernet, IP and TCP headers");
 	if (!wr->tso.mss || wr->tso.mss > FIELD_GET(GDMA_WQE_SEGMENT_BYTES, ~0ULL))
-		return refuse(qp, "the MSS is out of range");
+		return refuse(qp, "the MSS of a TSO send is 1 to 16383");
 
 	mana_packet_prepare_tso(&packet, headers);
 	frame->header = GDMA_WQE_HEADER_IN_SGE | FIELD_PREP(GDMA_WQE_HEADER_BYTES, bytes) |
@@ -191,7 +191,7 @@ static MANA_OUTLINE int stage_any(struct mana_eth_qp *qp, const struct ibv_send_
 	int err;
 
 	if (count > qp->sq.queue.max_sges)
-		return refuse(qp, "too many SGEs in a send");
+		return refuse(qp, "a send has more SGEs than max_send_sge");
 	if (wr->opcode != IBV_WR_SEND && wr->opcode != IBV_WR_TSO)
 		return refuse(qp, "a raw QP only sends, with or without TSO");
 	if (is_full(&qp->sq))
@@ -224,7 +224,8 @@ int mana_eth_stage_copy(struct mana_sender *sender, const struct ibv_send_wr *wr
 	struct ibv_sge copy;
 
 	if (bytes > sender->qp.cap.max_inline_data)
-		return refuse(qp, "more inline data than max_inline_data");
+		return refuse(qp,
+			      "more inline data than max_inline_data: ask for more at creation");
 	if (is_full(&qp->sq))
 		return ENOMEM;
 	copy = mana_bounce_gather(&qp->sq.bounce, next_bounce_slot(&qp->sq) + MANA_ETH_HEADER_ROOM,

@@ -29,8 +29,9 @@ static int create_in_kernel(struct mana_wq *wq, const struct ibv_wq_init_attr *a
 
 	cmd.wq_buf_addr = (uintptr_t)wq->ring.address;
 	cmd.wq_buf_size = bytes;
-	return ibv_cmd_create_wq(attr.pd->context, &attr, &wq->ibv, &cmd.ibv_cmd, sizeof(cmd),
-				 &resp.ibv_resp, sizeof(resp));
+	err = ibv_cmd_create_wq(attr.pd->context, &attr, &wq->ibv, &cmd.ibv_cmd, sizeof(cmd),
+				&resp.ibv_resp, sizeof(resp));
+	return mana_pinning_result(attr.pd->context, MANA_CREATE_WQ, bytes, err);
 }
 
 static void free_wq(struct mana_wq *wq)
@@ -53,7 +54,9 @@ int mana_wq_create(const struct ibv_wq_init_attr *attr, struct mana_wq **created
 	int err;
 
 	if (!mana_is_eth_cq(attr->cq))
-		return mana_refuse(attr->pd->context, EINVAL, "a WQ needs an Ethernet CQ");
+		return mana_refuse(
+			attr->pd->context, EINVAL,
+			"a WQ needs an Ethernet CQ: on this device, one made with manadv allocators set");
 	wq = mana_alloc_object(sizeof(*wq));
 	if (!wq)
 		return ENOMEM;
@@ -87,8 +90,9 @@ int mana_wq_destroy(struct mana_wq *wq)
 
 	/* The kernel checks this too, but not once the device is gone. */
 	if (atomic_load(&wq->table_entries))
-		return mana_refuse(pd->context, EBUSY, "an indirection table still names the WQ");
-	err = mana_destroy_result(pd->context, ibv_cmd_destroy_wq(&wq->ibv));
+		return mana_refuse(pd->context, EBUSY,
+				   "an indirection table still names the WQ: destroy that first");
+	err = mana_destroy_result(pd->context, MANA_DESTROY_WQ, ibv_cmd_destroy_wq(&wq->ibv));
 	if (err)
 		return err;
 	mana_context_unlist(context, &wq->context_link);
@@ -118,8 +122,9 @@ int mana_wq_change_state(struct mana_wq *wq, enum ibv_wq_state state)
 	mana_queue_lock(queue);
 	if (state == IBV_WQS_RDY) {
 		if (wq->binding == MANA_WQ_SPENT || mana_queue_mode(queue) == MANA_QUEUE_FLUSHING)
-			err = mana_queue_refuse(queue, EINVAL,
-						"the WQ is in error, or was used before");
+			err = mana_queue_refuse(
+				queue, EINVAL,
+				"the WQ is in error, or was used before: create a new WQ and CQ");
 	} else if (wq->binding == MANA_WQ_BOUND) {
 		err = mana_queue_refuse(queue, EOPNOTSUPP, "only destroying its RSS QP stops a WQ");
 	} else if (state == IBV_WQS_RESET) {

@@ -11,7 +11,9 @@ MANA_COLD void mana_batch_refuse(struct mana_sender *qp, int err, const char *re
 static bool take_request(struct mana_sender *qp)
 {
 	if (!qp->awaits_data)
-		mana_batch_refuse(qp, EINVAL, "data was set with no request to take it");
+		mana_batch_refuse(
+			qp, EINVAL,
+			"data was set with no request to take it: call a builder such as ibv_wr_send first");
 	qp->awaits_data = false;
 	return !qp->error;
 }

@@ -20,7 +20,7 @@ int mana_bounce_init(struct mana_bounce *bounce, struct ibv_pd *pd, uint32_t slo
 			     sizeof(resp));
 	if (err) {
 		mana_buf_free(buf);
-		return err;
+		return mana_pinning_result(pd->context, MANA_REG_BOUNCE, buf->bytes, err);
 	}
 	bounce->slot_bytes = slot_bytes;
 	return 0;
@@ -32,7 +32,8 @@ int mana_bounce_free(struct mana_bounce *bounce)
 
 	if (!bounce->buf.address)
 		return 0;
-	err = mana_destroy_result(bounce->mr.ibv_mr.context, ibv_cmd_dereg_mr(&bounce->mr));
+	err = mana_destroy_result(bounce->mr.ibv_mr.context, MANA_DEREG_BOUNCE,
+				  ibv_cmd_dereg_mr(&bounce->mr));
 	if (!err)
 		mana_buf_free(&bounce->buf);
 	return err;

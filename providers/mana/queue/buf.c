@@ -68,17 +68,26 @@ int mana_buf_alloc(struct mana_buf *buf, struct mana_context *context,
 
 	*buf = (struct mana_buf){ .bytes = bytes, .resource = resource };
 	buf->address = obtain(buf, context->page_bytes, direct, pd ? to_mana_pd(pd) : NULL);
+	if (!buf->address && mana_buf_is_system(buf)) {
+		mana_pinning_result(ibv_context, MANA_MAP_QUEUE, buf->bytes, errno);
+		return mana_result(ENOMEM);
+	}
 	if (!buf->address)
-		return mana_refuse(ibv_context, ENOMEM, "no memory for %zu bytes of queue", bytes);
+		return mana_refuse(
+			ibv_context, ENOMEM,
+			"the program's allocator gave no memory for a queue of %zu bytes", bytes);
 	if ((uintptr_t)buf->address % GDMA_PAGE_BYTES) {
 		give_back(buf);
-		return mana_refuse(ibv_context, EINVAL,
-				   "the allocator's memory is not page aligned");
+		return mana_refuse(
+			ibv_context, EINVAL,
+			"the allocator's memory is not page aligned: align it to 4096 bytes");
 	}
 	/* manadv memory is meant to be shared with other processes, so a fork may keep it. */
 	if (!buf->direct.alloc && ibv_dontfork_range(buf->address, buf->bytes)) {
 		give_back(buf);
-		return mana_refuse(ibv_context, ENOMEM, "cannot protect a queue against fork");
+		return mana_refuse(
+			ibv_context, ENOMEM,
+			"cannot protect a queue against fork: raise vm.max_map_count, or set RDMAV_HUGEPAGES_SAFE=1 for huge pages");
 	}
 	if (!mana_buf_is_system(buf))
 		memset(buf->address, 0, buf->bytes);

@@ -10,17 +10,21 @@
 #include "queue/context.h"
 #include "queue/registry.h"
 
-int mana_destroy_result(struct ibv_context *ibv_context, int err)
+bool mana_object_is_gone(struct ibv_context *ibv_context, int err)
 {
 	struct mana_context *context = to_mana_context(ibv_context);
 
-	if (atomic_load(&context->closed) || (err == EIO && atomic_load(&context->device_gone)))
-		return 0;
-	return mana_result(err);
+	return atomic_load(&context->closed) || (err == EIO && atomic_load(&context->device_gone));
+}
+
+int mana_destroy_result(struct ibv_context *context, enum mana_command command, int err)
+{
+	return mana_object_is_gone(context, err) ? 0 : mana_kernel_result(context, command, err);
 }
 
 void mana_context_init(struct mana_context *context)
 {
+	mana_log_open();
 	context->users = 1;
 	context->page_bytes = sysconf(_SC_PAGESIZE);
 	pthread_mutex_init(&context->mutex, NULL);

@@ -14,6 +14,8 @@
 
 #include "manadv.h"
 #include "queue/id_map.h"
+#include "queue/log.h"
+#include "queue/refusal.h"
 
 /* As the kernel reports them */
 struct mana_limits {
@@ -63,9 +65,6 @@ static inline struct mana_context *to_mana_context(struct ibv_context *context)
 	return container_of(context, struct mana_context, verbs.context);
 }
 
-#define mana_log(ibv_context, format, ...) \
-	verbs_err(&to_mana_context(ibv_context)->verbs, format "\n", ##__VA_ARGS__)
-
 /* Says why a call is refused, and yields the errno. */
 #define mana_refuse(ibv_context, err, ...)          \
 	({                                          \
@@ -88,8 +87,10 @@ static inline void *mana_fail(int err)
 	return NULL;
 }
 
-/* The kernel's answer to a destroy. Its objects go with their device, and with their context. */
-int mana_destroy_result(struct ibv_context *context, int err);
+/* Whether `err` only says that the kernel's object went with its device, or with its context */
+bool mana_object_is_gone(struct ibv_context *context, int err);
+/* As mana_kernel_result(), but an object that is gone counts as destroyed. */
+int mana_destroy_result(struct ibv_context *context, enum mana_command command, int err);
 
 void mana_context_init(struct mana_context *context);
 /* The program may still have objects. They can then be destroyed, and nothing else. */

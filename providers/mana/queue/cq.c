@@ -47,8 +47,9 @@ static int create_further(struct mana_cq_ring *ring, const struct mana_ring_orde
 	return err;
 }
 
+/* `asked_kernel` tells whose the error is. */
 static int try_create(struct mana_cq *cq, struct mana_cq_ring *ring,
-		      const struct mana_ring_order *order, uint32_t entries)
+		      const struct mana_ring_order *order, uint32_t entries, bool *asked_kernel)
 {
 	struct mana_context *context = to_mana_context(cq->verbs.cq.context);
 	struct mana_cq_cmd_resp resp = {};
@@ -57,6 +58,7 @@ static int try_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 
 	err = mana_buf_alloc(&ring->buf, context, &order->direct, cq->domain, MANA_RESOURCE_CQ,
 			     entries * sizeof(struct gdma_cqe));
+	*asked_kernel = !err;
 	if (err)
 		return err;
 	gdma_cq_init(&ring->hw, ring->buf.address, entries);
@@ -78,6 +80,19 @@ static int try_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 	return 0;
 }
 
+/* A QP may yet do without a further ring that the firmware refused, so that is its maker's to log.
+ */
+static int explain_refusal(const struct mana_cq_ring *ring, int err)
+{
+	bool is_further = load_relaxed(&ring->cq->rings);
+
+	if (is_further && err == EPROTO)
+		return err;
+	return mana_pinning_result(ring->cq->verbs.cq.context,
+				   is_further ? MANA_CREATE_FURTHER_RING : MANA_CREATE_CQ,
+				   ring->buf.bytes, err);
+}
+
 /*
  * Only the firmware knows its largest ring, and EPROTO is all that it says. A ring that is no
  * larger than max_cqe was refused for some other reason.
@@ -89,16 +104,16 @@ int mana_cq_ring_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 	uint32_t largest = load_relaxed(&context->largest_cq_ring);
 	uint32_t most = largest ? max(largest, order->needed) : UINT32_MAX;
 	uint32_t entries = min(order->entries, most);
-	bool met_limit = false;
+	bool met_limit = false, asked_kernel;
 	int err;
 
-	while ((err = try_create(cq, ring, order, entries))) {
+	while ((err = try_create(cq, ring, order, entries, &asked_kernel))) {
 		bool may_be_limit = err == EPROTO && entries > context->limits.completions;
 
 		if (entries == GDMA_CQ_MIN_ENTRIES ||
 		    !(may_be_limit ||
 		      ((err == ENOMEM || err == EPROTO) && entries > order->needed)))
-			return err;
+			return asked_kernel ? explain_refusal(ring, err) : err;
 		met_limit |= err == EPROTO;
 		entries /= 2;
 	}
@@ -121,7 +136,7 @@ int mana_cq_ring_destroy(struct mana_cq_ring *ring)
 	fill_attr_in_obj(command, UVERBS_ATTR_DESTROY_CQ_HANDLE, ring->handle);
 	fill_attr_out_ptr(command, UVERBS_ATTR_DESTROY_CQ_RESP, &resp);
 	err = execute_ioctl(cq->context, command);
-	if (verbs_is_destroy_err(&err) && mana_destroy_result(cq->context, err))
+	if (verbs_is_destroy_err(&err) && mana_destroy_result(cq->context, MANA_DESTROY_CQ, err))
 		return err;
 
 	pthread_mutex_lock(&cq->mutex);
@@ -164,7 +179,9 @@ int mana_cq_poll_nothing(struct mana_cq *cq)
 	if (likely(!mana_cq_has_overrun(cq)))
 		return 0;
 	if (!atomic_exchange(&cq->overrun_logged, true))
-		mana_log(cq->verbs.cq.context, "a CQ of %d completions has overrun: some are lost",
-			 cq->verbs.cq.cqe);
+		mana_log(
+			cq->verbs.cq.context,
+			"a CQ of %d completions has overrun: some are lost, so replace it with a larger one",
+			cq->verbs.cq.cqe);
 	return -EOVERFLOW;
 }

@@ -25,6 +25,12 @@ void *mana_qp_alloc(size_t bytes, const struct mana_qp_ops *ops,
 
 void mana_qp_free(struct mana_qp *qp)
 {
+	/* This also waits for a poller that is logging the fault. */
+	if (atomic_load(&qp->fault.stage) != MANA_FAULT_NONE) {
+		pthread_mutex_lock(&qp->control);
+		mana_fault_log(qp);
+		pthread_mutex_unlock(&qp->control);
+	}
 	pthread_mutex_destroy(&qp->control);
 	mana_pd_release(qp->pd);
 	free(qp);
@@ -48,7 +54,8 @@ int mana_qp_destroy_in_kernel(struct mana_qp *qp)
 
 	if (qp->destroyed_in_kernel)
 		return 0;
-	err = mana_destroy_result(qp->pd->context, ibv_cmd_destroy_qp(&qp->verbs.qp));
+	err = mana_destroy_result(qp->pd->context, MANA_DESTROY_QP,
+				  ibv_cmd_destroy_qp(&qp->verbs.qp));
 	qp->destroyed_in_kernel = !err;
 	return err;
 }

@@ -4,6 +4,7 @@
 #define MANA_QUEUE_QP_H
 
 #include "queue/domain.h"
+#include "queue/fault.h"
 
 struct mana_qp;
 
@@ -19,6 +20,8 @@ struct mana_qp_ops {
 
 	/* The rest may be NULL. */
 
+	/* Follows a modify, still under the control mutex, once the QP has its new state. */
+	void (*after_modify)(struct mana_qp *qp);
 	/* Fills in the functions of ibv_wr_*(). */
 	void (*offer_batches)(struct mana_qp *qp);
 	/* Sets `failed` if the adapter has reported a failure that nobody has polled yet. */
@@ -42,6 +45,7 @@ struct mana_qp {
 	struct ibv_qp_cap cap;	       /* as granted */
 	struct ibv_pd *pd;
 	struct list_node context_link;
+	struct mana_fault fault;
 };
 
 static inline struct mana_qp *to_mana_qp(struct ibv_qp *qp)

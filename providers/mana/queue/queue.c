@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdlib.h>
 
-#include "queue/queue.h"
+#include "queue/slots.h"
 
 int mana_queue_init(struct mana_queue *queue, struct ibv_pd *pd, uint32_t depth, uint32_t sges,
 		    size_t slot_bytes)
@@ -55,10 +55,42 @@ void mana_queue_rewind(struct mana_queue *queue)
 	store_relaxed(&queue->retired, 0);
 }
 
-int mana_queue_log_refusal(const struct mana_queue *queue, int err, const char *reason)
+/*
+ * It looks at a whole depth of the latest requests, retired or not. Another thread may just have
+ * polled the signaled ones of a program that does nothing wrong.
+ */
+static bool newly_lacks_signals(struct mana_queue *queue)
 {
-	if (reason)
-		mana_log(queue->cq_ring->cq->verbs.cq.context, "QP %#x: %s", queue->qp_num, reason);
+	bool lacks;
+
+	mana_queue_lock(queue);
+	lacks = !queue->unsignaled_logged && mana_queue_mode(queue) == MANA_QUEUE_LIVE;
+	for (uint32_t age = 1; lacks && age <= queue->depth; age++)
+		lacks = !(mana_send_slot(queue, load_relaxed(&queue->posted) - age)->note &
+			  queue->signaled_bit);
+	queue->unsignaled_logged |= lacks;
+	mana_queue_unlock(queue);
+	return lacks;
+}
+
+static void log_refusal(struct mana_queue *queue, int err, const char *reason)
+{
+	struct ibv_context *context = queue->cq_ring->cq->verbs.cq.context;
+
+	if (reason && *reason)
+		mana_log(context, "QP %#x: %s", queue->qp_num, reason);
+	else if (!reason && err == ENOMEM && queue->sends && queue->depth &&
+		 newly_lacks_signals(queue))
+		mana_log(
+			context,
+			"QP %#x: the send queue is full of unsignaled requests: set IBV_SEND_SIGNALED on at least one in %u, and poll its CQ",
+			queue->qp_num, queue->depth);
+}
+
+int mana_queue_log_refusal(struct mana_queue *queue, int err, const char *reason)
+{
+	if (err && mana_log_is_on())
+		log_refusal(queue, err, reason);
 	return mana_result(err);
 }
 

@@ -47,6 +47,8 @@ struct mana_queue {
 	bool alerted;
 
 	/* The posters' again, but only off their usual path */
+	uint8_t signaled_bit; /* in the note of a send's slot */
+	bool unsignaled_logged;
 	uint32_t withheld;   /* how many of the newest requests have had no doorbell */
 	const char *refusal; /* why a request was refused, until it can be logged */
 };
@@ -67,7 +69,7 @@ uint32_t mana_queue_pause(struct mana_queue *queue);
 /* Closes the queue and drops its requests. Needs its lock and the CQ's. */
 void mana_queue_rewind(struct mana_queue *queue);
 /* For after the lock is released. `reason` may be NULL, as for a full queue. Returns `err`. */
-int mana_queue_log_refusal(const struct mana_queue *queue, int err, const char *reason);
+int mana_queue_log_refusal(struct mana_queue *queue, int err, const char *reason);
 /* Releases the lock, and then logs why a request was refused. Returns `err`. */
 int mana_queue_unlock_refusing(struct mana_queue *queue, int err);
 
@@ -92,6 +94,9 @@ MANA_INLINE enum mana_queue_mode mana_queue_mode(const struct mana_queue *queue)
 {
 	return atomic_load(&queue->mode);
 }
+
+/* The reason for a refusal that has its line already */
+#define MANA_REASON_LOGGED ""
 
 /* Logging may call the kernel, so the reason waits until the lock is released. */
 static inline int mana_queue_refuse(struct mana_queue *queue, int err, const char *reason)

@@ -34,7 +34,8 @@ static int check(struct mana_queue *queue, const struct ibv_recv_wr *wr, uint32_
 	if (mana_queue_mode(queue) == MANA_QUEUE_CLOSED)
 		return mana_queue_refuse(queue, EINVAL, "receives need at least INIT");
 	if ((uint32_t)wr->num_sge > queue->max_sges)
-		return mana_queue_refuse(queue, EINVAL, "too many SGEs in a receive");
+		return mana_queue_refuse(queue, EINVAL,
+					 "a receive has more SGEs than max_recv_sge");
 	return mana_queue_room(queue, head) ? 0 : ENOMEM;
 }
 

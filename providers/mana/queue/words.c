@@ -91,17 +91,47 @@ static const struct mana_vendor_error vendor_errors[] = {
 	{ 0x227, IBV_WC_LOC_PROT_ERR, "a key command is illegal", REPORT },
 };
 
-const struct mana_vendor_error *mana_vendor_error(uint32_t code)
+/* Only the last stops the queue. */
+static const struct mana_vendor_error ethernet_errors[] = {
+	{ 33, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for its source address",
+	  "send from the port's own MAC address" },
+	{ 34, IBV_WC_LOC_LEN_ERR, "the frame was dropped for its length",
+	  "stay within the MTU, or use TSO" },
+	{ 35, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for invalid metadata", REPORT },
+	{ 36, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for its EtherType", "send IP or ARP" },
+	{ 37, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for its headers",
+	  "check that they fit the offloads that it asks for" },
+	{ 38, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped, as the function is disabled",
+	  "see dmesg" },
+	{ 39, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for its port index", REPORT },
+	{ 40, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped, as the port is disabled", "see dmesg" },
+	{ 41, IBV_WC_LOC_QP_OP_ERR, "the frame was dropped for its VLAN tag", "send it untagged" },
+	{ 42, IBV_WC_LOC_QP_OP_ERR, "the adapter disabled the queue",
+	  "check the send's lkeys and TSO header, and create a new QP and CQ" },
+};
+
+static const struct mana_vendor_error *find(const struct mana_vendor_error *errors, size_t count,
+					    uint32_t code)
 {
 	/* For 0 too: an error CQE is never a success. */
 	static const struct mana_vendor_error unknown = {
 		0, IBV_WC_GENERAL_ERR, "the adapter gave a code that no public driver knows", REPORT
 	};
 
-	for (size_t i = 0; i < COUNT_OF(vendor_errors); i++)
-		if (vendor_errors[i].code == code)
-			return &vendor_errors[i];
+	for (size_t i = 0; i < count; i++)
+		if (errors[i].code == code)
+			return &errors[i];
 	return &unknown;
+}
+
+const struct mana_vendor_error *mana_vendor_error(uint32_t code)
+{
+	return find(vendor_errors, COUNT_OF(vendor_errors), code);
+}
+
+const struct mana_vendor_error *mana_ethernet_error(uint32_t code)
+{
+	return find(ethernet_errors, COUNT_OF(ethernet_errors), code);
 }
 
 #define NAME(prefix, name) [prefix##name] = #name
@@ -150,4 +180,35 @@ const char *mana_wc_opcode_name(enum ibv_wc_opcode opcode)
 	};
 
 	return opcode & IBV_WC_RECV ? "RECV" : LOOK_UP(names, opcode);
+}
+
+#define ATTRIBUTE(name) [__builtin_ctz(IBV_QP_##name)] = #name
+
+const char *mana_attribute_name(unsigned int bit)
+{
+	static const char *const names[32] = {
+		ATTRIBUTE(STATE),
+		ATTRIBUTE(CUR_STATE),
+		ATTRIBUTE(EN_SQD_ASYNC_NOTIFY),
+		ATTRIBUTE(ACCESS_FLAGS),
+		ATTRIBUTE(PKEY_INDEX),
+		ATTRIBUTE(PORT),
+		ATTRIBUTE(QKEY),
+		ATTRIBUTE(AV),
+		ATTRIBUTE(PATH_MTU),
+		ATTRIBUTE(TIMEOUT),
+		ATTRIBUTE(RETRY_CNT),
+		ATTRIBUTE(RNR_RETRY),
+		ATTRIBUTE(RQ_PSN),
+		ATTRIBUTE(MAX_QP_RD_ATOMIC),
+		ATTRIBUTE(ALT_PATH),
+		ATTRIBUTE(MIN_RNR_TIMER),
+		ATTRIBUTE(SQ_PSN),
+		ATTRIBUTE(MAX_DEST_RD_ATOMIC),
+		ATTRIBUTE(PATH_MIG_STATE),
+		ATTRIBUTE(CAP),
+		ATTRIBUTE(DEST_QPN),
+	};
+
+	return bit ? names[__builtin_ctz(bit)] : NULL;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <arpa/inet.h>
-
 #include "queue/context.h"
+#include "queue/path.h"
 #include "rdma/address.h"
 
 #define ROUTE_HOP_LIMIT GENMASK(7, 0)
@@ -27,7 +26,6 @@ int mana_resolve_address(struct ibv_context *context, struct ibv_ah_attr *attr,
 	const struct ibv_global_route *route = &attr->grh;
 	bool is_ipv4 = mana_gid_is_ipv4(source);
 	size_t start = is_ipv4 ? IPV4_OFFSET : 0;
-	char name[INET6_ADDRSTRLEN];
 	uint8_t mac[ETH_ALEN];
 
 	if (is_multicast(&route->dgid))
@@ -35,10 +33,7 @@ int mana_resolve_address(struct ibv_context *context, struct ibv_ah_attr *attr,
 				   "the adapter has no multicast: send to each peer's own GID");
 	/* Its errors are a mixture of errnos and libnl's codes. */
 	if (ibv_resolve_eth_l2_from_gid(context, attr, mac, NULL))
-		return mana_refuse(context, EHOSTUNREACH,
-				   "no neighbour answers for %s from GID %u: check it with ping",
-				   inet_ntop(AF_INET6, &route->dgid, name, sizeof(name)),
-				   route->sgid_index);
+		return mana_refuse_path(context, EHOSTUNREACH, "ibv_create_ah", attr);
 
 	*address = (struct rdma_address){
 		.source_port = htole16(ibv_flow_label_to_udp_sport(route->flow_label)),

@@ -4,7 +4,6 @@
 #define MANA_RDMA_ADDRESS_H
 
 #include <net/ethernet.h>
-#include <netinet/in.h>
 
 #include <infiniband/verbs.h>
 
@@ -34,11 +33,6 @@ struct mana_ah {
 MANA_INLINE const struct mana_ah *to_mana_ah(const struct ibv_ah *ah)
 {
 	return (const struct mana_ah *)ah;
-}
-
-static inline bool mana_gid_is_ipv4(const union ibv_gid *gid)
-{
-	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)gid);
 }
 
 /* Finds the next hop's MAC, which may take seconds if nobody answers. */

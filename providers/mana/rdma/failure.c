@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "rdma/failure.h"
 #include "queue/flush.h"
+#include "queue/path.h"
+#include "rdma/acks.h"
 
 bool mana_fail_queues(struct mana_rdma_qp *qp)
 {
@@ -23,15 +25,61 @@ static bool is_in_reset(const struct mana_rdma_qp *qp)
 	return atomic_load(&qp->base.qp.state) == IBV_QPS_RESET;
 }
 
-void mana_fail_qp(struct mana_rdma_qp *qp, struct mana_rdma_cq *cq)
+static struct mana_side *side_on(struct mana_rdma_qp *qp, struct mana_rdma_cq *cq)
 {
-	struct mana_side *side = mana_side_cq(&qp->sq.side) == cq ? &qp->sq.side : &qp->rq.side;
+	return mana_side_cq(&qp->sq.side) == cq ? &qp->sq.side : &qp->rq.side;
+}
 
-	if (is_in_reset(qp) || !mana_fail_queues(qp))
+static void remember_to_tell(struct mana_side *side)
+{
+	struct mana_rdma_cq *cq = mana_side_cq(side);
+
+	if (side->untold)
 		return;
 	side->untold = true;
 	list_add(&cq->untold, &side->untold_link);
 	atomic_fetch_or(&cq->base.attention, MANA_CQ_UNTOLD);
+}
+
+void mana_log_fault_after_poll(struct mana_side *side)
+{
+	if (mana_fault_awaits_log(&mana_side_qp(side)->base.qp.fault))
+		remember_to_tell(side);
+}
+
+void mana_fail_qp(struct mana_rdma_qp *qp, struct mana_rdma_cq *cq)
+{
+	if (!is_in_reset(qp) && mana_fail_queues(qp))
+		remember_to_tell(side_on(qp, cq));
+}
+
+/* Finds the request that the flush will blame, if any. Needs the lock of the side's CQ. */
+static bool find_culprit(struct mana_side *side, struct mana_failure failure, uint32_t *index)
+{
+	const struct mana_queue *queue = mana_side_queue(side);
+	const struct mana_rdma_qp *qp = mana_side_qp(side);
+	uint32_t posted = load_acquire(&queue->posted);
+	const struct mana_rdma_sq *sq = &qp->sq;
+
+	*index = side->sends ? sq->acked : load_relaxed(&queue->retired) + qp->rq.sorted;
+	if (side->flushing || failure.status == IBV_WC_WR_FLUSH_ERR || *index == posted)
+		return false;
+	if (failure.names_psn &&
+	    failure.psn - sq->acked_psn <= mana_end_psn(sq, posted - 1) - sq->acked_psn)
+		while (*index != posted && !is_before(failure.psn, mana_end_psn(sq, *index)))
+			++*index;
+	return *index != posted;
+}
+
+static void note_fault(struct mana_side *side, struct mana_rdma_cq *cq, struct mana_failure failure)
+{
+	struct mana_rdma_qp *qp = mana_side_qp(side);
+	uint32_t index = 0;
+	bool has_culprit = mana_side_cq(side) == cq && find_culprit(side, failure, &index);
+
+	mana_fault_note(&qp->base.qp, failure.vendor_error, mana_vendor_error(failure.vendor_error),
+			has_culprit ? mana_side_queue(side) : NULL, index);
+	mana_log_fault_after_poll(side_on(qp, cq));
 }
 
 void mana_fail_side(struct mana_side *side, struct mana_rdma_cq *cq, struct mana_failure failure)
@@ -40,6 +88,9 @@ void mana_fail_side(struct mana_side *side, struct mana_rdma_cq *cq, struct mana
 
 	if (is_in_reset(mana_side_qp(side)))
 		return;
+	/* A stopped queue only follows from a fault, or from the program's own move to ERR. */
+	if (mana_log_is_on() && failure.vendor_error != RDMA_VENDOR_STOPPED)
+		note_fault(side, cq, failure);
 	atomic_compare_exchange_strong(&side->failure, &none, failure);
 	if (mana_side_cq(side) == cq)
 		store_relaxed(&mana_side_queue(side)->accepts_from, NULL);
@@ -77,11 +128,18 @@ static struct mana_rdma_qp *claim_untold(struct mana_rdma_cq *cq)
 			break;
 		}
 		mana_forget_to_tell(side);
-		if (!qp->adapter_stopped)
+		if (!qp->adapter_stopped || mana_fault_awaits_log(&qp->base.qp.fault))
 			return qp;
 		pthread_mutex_unlock(&qp->base.qp.control);
 	}
 	return NULL;
+}
+
+static int modify(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	struct ibv_modify_qp cmd = {};
+
+	return ibv_cmd_modify_qp(&qp->base.qp.verbs.qp, attr, mask, &cmd, sizeof(cmd));
 }
 
 /* The error has stopped the QP already, so the flush does not depend on the kernel's answer. */
@@ -97,13 +155,23 @@ void mana_tell_kernel_of_a_failure(struct mana_rdma_cq *cq)
 	mana_unlock(&cq->base.lock);
 	if (!qp)
 		return;
-	qp->adapter_stopped = !mana_modify_in_kernel(qp, &attr, IBV_QP_STATE);
+	mana_fault_log(&qp->base.qp);
+	if (!qp->adapter_stopped)
+		qp->adapter_stopped = !modify(qp, &attr, IBV_QP_STATE);
 	pthread_mutex_unlock(&qp->base.qp.control);
 }
 
 int mana_modify_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	struct ibv_modify_qp cmd = {};
+	struct ibv_context *context = qp->base.qp.pd->context;
+	int err = modify(qp, attr, mask);
 
-	return ibv_cmd_modify_qp(&qp->base.qp.verbs.qp, attr, mask, &cmd, sizeof(cmd));
+	/* A QP that is gone has stopped. */
+	if ((mask & IBV_QP_STATE) && attr->qp_state == IBV_QPS_ERR &&
+	    mana_object_is_gone(context, err))
+		return 0;
+	if (err && (mask & IBV_QP_AV) &&
+	    mana_blame_path(context, "ibv_modify_qp", &attr->ah_attr, err))
+		return err;
+	return mana_kernel_result(context, MANA_MODIFY_QP, err);
 }

@@ -17,12 +17,15 @@ void mana_fail_qp(struct mana_rdma_qp *qp, struct mana_rdma_cq *cq);
 /* Records why, for the flush of that side, and fails the QP. Needs the lock of this CQ. */
 void mana_fail_side(struct mana_side *side, struct mana_rdma_cq *cq, struct mana_failure failure);
 
-/* Makes at most one system call. The caller holds no lock. */
+/* Has a poll of the side's CQ log the QP's fault, if one waits. Needs the lock of that CQ. */
+void mana_log_fault_after_poll(struct mana_side *side);
+
+/* Makes at most one kernel command, and logs that QP's fault. The caller holds no lock. */
 void mana_tell_kernel_of_a_failure(struct mana_rdma_cq *cq);
 /* Needs the lock of the side's CQ. */
 void mana_forget_to_tell(struct mana_side *side);
 
-/* Needs the control mutex. */
+/* Logs a refusal. Needs the control mutex. */
 int mana_modify_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int mask);
 
 #endif

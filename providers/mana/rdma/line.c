@@ -2,6 +2,7 @@
 #include "rdma/line.h"
 #include "queue/flush.h"
 #include "rdma/acks.h"
+#include "rdma/failure.h"
 #include "rdma/origin.h"
 #include "rdma/receives.h"
 
@@ -58,6 +59,8 @@ static void begin_flush(struct mana_side *side)
 				: load_relaxed(&qp->rq.base.queue.retired) + qp->rq.sorted;
 	side->has_culprit = failure.status && is_before(succeeded, atomic_load(&side->failed_at));
 	side->flushing = true;
+	/* The other side may have found the fault, and its CQ may never be polled. */
+	mana_log_fault_after_poll(side);
 	/* An SRQ's requests are not flushed, but go to its other QPs. */
 	if (!side->sends && qp->rq.share.srq) {
 		side->has_culprit &= failure.status != IBV_WC_WR_FLUSH_ERR;

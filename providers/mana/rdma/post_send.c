@@ -144,8 +144,7 @@ static MANA_COLD int pin_and_stage_again(struct mana_rdma_qp *qp, struct ibv_sen
 	err = stage_chain(qp, wr);
 	if (err != NEEDS_BOUNCE)
 		return err;
-	return mana_queue_refuse(queue, pin_error,
-				 "no memory could be pinned for inline data: see ulimit -l");
+	return mana_queue_refuse(queue, pin_error, MANA_REASON_LOGGED);
 }
 
 /* Commits the requests before the one that was refused. */

@@ -50,7 +50,7 @@ static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 	if (!mana_is_rdma_cq(attr->send_cq) || !mana_is_rdma_cq(attr->recv_cq))
 		return mana_refuse(
 			context, EINVAL,
-			"a CQ made while manadv allocators were set serves raw queues only");
+			"a CQ made while manadv allocators were set serves raw queues only: unset them first");
 	return 0;
 }
 
@@ -97,6 +97,7 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	rq->sorted_types = (uint8_t *)(mana_recv_slot(&rq->base.queue, UINT32_MAX) + 1);
 	rq->base.count_unit = GDMA_DOORBELL_ONE_WQE;
 	sq->queue.sends = sq->side.sends = true;
+	sq->queue.signaled_bit = IBV_SEND_SIGNALED << RDMA_FLAGS_SHIFT;
 	sq->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	sq->max_bytes = limits->message_bytes;
 	sq->copy_limit = cap->max_inline_data ? cap->max_inline_data : UNASKED_INLINE_BYTES;
@@ -145,11 +146,13 @@ static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_rec
 {
 	if (bad_wr)
 		*bad_wr = wr;
-	return mana_refuse(qp->context, EINVAL, "QP %#x receives through its SRQ", qp->qp_num);
+	return mana_refuse(qp->context, EINVAL,
+			   "QP %#x receives through its SRQ: use ibv_post_srq_recv", qp->qp_num);
 }
 
 #define COMMON_OPS                                                                 \
-	.modify = mana_rdma_modify, .destroy = mana_rdma_destroy, .free = free_qp, \
+	.modify = mana_rdma_modify, .after_modify = mana_rdma_fail_if_device_gone, \
+	.destroy = mana_rdma_destroy, .free = free_qp,                             \
 	.look_for_failure = mana_rdma_look_for_failure,                            \
 	.take_fatal_event = mana_rdma_take_fatal_event, .fail = mana_rdma_fail
 #define CONNECTED_OPS \
@@ -212,8 +215,9 @@ static int create_with_srq(const struct ibv_qp_init_attr_ex *asked, struct mana_
 	/* The adapter checks a receive's keys against the PD of the QP that it was dealt to. */
 	if (asked->srq->context != asked->pd->context ||
 	    asked->srq->pd->handle != asked->pd->handle)
-		return mana_refuse(asked->pd->context, EINVAL,
-				   "a QP and its SRQ must have the same PD");
+		return mana_refuse(
+			asked->pd->context, EINVAL,
+			"a QP and its SRQ must have the same PD: create an SRQ for each PD");
 	/* An older program's structure may end here, and nothing later matters to RC or UC. */
 	memcpy(&attr, asked, offsetof(struct ibv_qp_init_attr_ex, xrcd));
 	attr.cap.max_recv_wr = min(mana_srq_share_depth(srq), deepest);

@@ -127,9 +127,6 @@ static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	sq->id = resp.queue_id[UC_SENDS];
 	rq->id = resp.queue_id[UC_RECEIVES];
-	/* The request is well formed, so this is how a kernel says that it has no such type. */
-	if (err == EINVAL)
-		return mana_refuse(attr->pd->context, EOPNOTSUPP, "this kernel has no UC QPs");
 	return err;
 }
 
@@ -169,11 +166,19 @@ int mana_create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *a
 	else
 		err = qp->sq.is_reliable ? create_rc(qp, attr) : create_uc(qp, attr);
 	qp->sq.queue.qp_num = qp->rq.base.queue.qp_num = qp->base.qp.verbs.qp.qp_num;
+	/* Without its rings the QP never reached the kernel, and the reason is logged. */
+	if (!qp->rings.address)
+		return err;
+	/* The request is well formed, so this is how a kernel says that it has no such type. */
+	if (err == EINVAL && attr->qp_type == IBV_QPT_UC)
+		return mana_refuse(attr->pd->context, EOPNOTSUPP,
+				   "this kernel has no UC QPs: use RC, or Linux 7.3");
 	/* The firmware gives no reason for a refusal. */
 	if (err == EPROTO && (max(cap.max_send_wr, cap.max_recv_wr) > limits->requests ||
 			      max(cap.max_send_sge, cap.max_recv_sge) > limits->sges))
-		return mana_refuse(attr->pd->context, EINVAL,
-				   "the adapter refused a queue of over %u requests or %u SGEs",
-				   limits->requests, limits->sges);
-	return err;
+		return mana_refuse(
+			attr->pd->context, EINVAL,
+			"the adapter refused a queue of over %u requests or %u SGEs: stay within max_qp_wr and max_sge",
+			limits->requests, limits->sges);
+	return mana_pinning_result(attr->pd->context, MANA_CREATE_RDMA_QP, qp->rings.bytes, err);
 }

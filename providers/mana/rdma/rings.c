@@ -167,9 +167,11 @@ int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_
 	} else {
 		ring = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
 	}
+	/* Any other error has been logged. */
+	if (!ring && err == EPROTO)
+		return mana_kernel_result(cq->base.verbs.cq.context, MANA_CREATE_FURTHER_RING, err);
 	if (!ring)
-		return mana_refuse(cq->base.verbs.cq.context, err,
-				   "the QP needs a further ring in its CQ, and none could be made");
+		return err;
 	set_booked(to_rdma_ring(ring), mana_room_sum(to_rdma_ring(ring)->booked, room));
 	*booked = ring;
 	return 0;
@@ -252,7 +254,7 @@ int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room)
 		return 0;
 	return mana_refuse(
 		ring->cq->verbs.cq.context, EINVAL,
-		"a queue can have at most %u completions due, which is the adapter's largest CQ ring",
+		"a queue can have at most %u completions due, which is the adapter's largest CQ ring: make the queue or its CQ no larger",
 		ring->hw.entries);
 }
 
@@ -266,7 +268,7 @@ void mana_rings_confirm(struct mana_cq_ring *ring)
 	if (!holds(ring, to_rdma_ring(ring)->booked))
 		mana_log(
 			cq->base.verbs.cq.context,
-			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns",
+			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns, so poll it before it fills",
 			ring->hw.entries);
 }
 
@@ -305,7 +307,8 @@ int mana_rings_destroy_further(struct mana_cq *base)
 	first = load_relaxed(&base->rings);
 	/* The kernel checks this too, but not once the device is gone. */
 	if (cq->members)
-		err = mana_refuse(base->verbs.cq.context, EBUSY, "a QP still uses the CQ");
+		err = mana_refuse(base->verbs.cq.context, EBUSY,
+				  "a QP still uses the CQ: destroy that first");
 	while (!err && (ring = mana_later_ring(first))) {
 		err = mana_cq_ring_destroy(ring);
 		if (!err) {

@@ -17,10 +17,13 @@ static int check_request(struct mana_rdma_sq *sq, enum ibv_wr_opcode opcode, siz
 	struct mana_queue *queue = &sq->queue;
 
 	if (count > queue->max_sges || (operation->is_read && count > GDMA_MAX_RECV_SGES))
-		return mana_queue_refuse(queue, EINVAL, "too many SGEs in a send");
+		return mana_queue_refuse(
+			queue, EINVAL,
+			"a send has more SGEs than max_send_sge, or a READ more than max_sge_rd");
 	if (operation->is_lacking)
-		return mana_queue_refuse(queue, EOPNOTSUPP,
-					 "the kernel or the adapter lacks this operation");
+		return mana_queue_refuse(
+			queue, EOPNOTSUPP,
+			"the kernel or the adapter lacks this operation: there are no atomics, binds, invalidations or FLUSH");
 	if (!operation->code)
 		return mana_queue_refuse(queue, EINVAL, "no such opcode on this type of QP");
 	if (operation->is_remote && sq->is_datagram)
@@ -73,8 +76,9 @@ int mana_stage_copy(struct mana_sender *qp, const struct ibv_send_wr *wr,
 	if (wr->opcode == IBV_WR_RDMA_READ)
 		return mana_queue_refuse(&sq->queue, EINVAL, "a READ cannot be inline");
 	if (bytes > limit)
-		return mana_queue_refuse(&sq->queue, EINVAL,
-					 "more inline data than max_inline_data");
+		return mana_queue_refuse(
+			&sq->queue, EINVAL,
+			"more inline data than max_inline_data: ask for more at creation");
 	if (!bytes)
 		return mana_stage_send(qp, wr, NULL, 0);
 	/* Until there is room, the slot still holds the data of an earlier request. */

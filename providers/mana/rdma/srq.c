@@ -78,7 +78,8 @@ int mana_srq_destroy(struct mana_srq *srq)
 	in_use = srq->qps;
 	mana_unlock(&srq->lock);
 	if (in_use)
-		return mana_refuse(srq->ibv.context, EBUSY, "a QP still uses the SRQ");
+		return mana_refuse(srq->ibv.context, EBUSY,
+				   "a QP still uses the SRQ: destroy that first");
 	mana_context_unlist(to_mana_context(srq->ibv.context), &srq->context_link);
 	mana_pd_release(srq->ibv.pd);
 	free_srq(srq);
@@ -220,7 +221,8 @@ static MANA_COLD int refuse(struct mana_srq *srq, struct ibv_recv_wr *wr,
 	if (bad_wr)
 		*bad_wr = wr;
 	if ((uint32_t)wr->num_sge > srq->max_sges)
-		return mana_refuse(srq->ibv.context, EINVAL, "too many SGEs in a receive");
+		return mana_refuse(srq->ibv.context, EINVAL,
+				   "a receive has more SGEs than the SRQ's max_sge");
 	return mana_result(ENOMEM);
 }
 

@@ -68,7 +68,7 @@ static int stop_adapter(struct mana_rdma_qp *qp, struct ibv_qp_attr *attr, int m
 	sort_rings(qp);
 	if (qp->sq.is_reliable)
 		mana_collect_last_acks(qp, announced);
-	err = mana_destroy_result(qp->base.qp.pd->context, mana_modify_in_kernel(qp, attr, mask));
+	err = mana_modify_in_kernel(qp, attr, mask);
 	if (err)
 		resume_doorbells(qp);
 	else
@@ -175,7 +175,7 @@ static int query_port_mtu(const struct mana_qp *qp, enum ibv_mtu *mtu)
 
 	if (!err)
 		*mtu = port.active_mtu;
-	return err;
+	return mana_kernel_result(qp->pd->context, MANA_QUERY_PORT, err);
 }
 
 int mana_rdma_modify(struct mana_qp *base, struct ibv_qp_attr *attr, int mask,
@@ -267,6 +267,13 @@ void mana_rdma_fail(struct mana_qp *base)
 	mana_lock(cq_lock(&qp->sq.side));
 	mana_fail_qp(qp, mana_side_cq(&qp->sq.side));
 	mana_unlock(cq_lock(&qp->sq.side));
+}
+
+/* If the device went during a modify, its loss passed over a QP that was still in RESET. */
+void mana_rdma_fail_if_device_gone(struct mana_qp *base)
+{
+	if (atomic_load(&to_mana_context(base->pd->context)->device_gone))
+		mana_rdma_fail(base);
 }
 
 /*
