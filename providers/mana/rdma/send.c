@@ -149,7 +149,7 @@ void mana_set_path_mtu(struct mana_rdma_sq *sq, enum ibv_mtu mtu)
 	sq->path_header = rdma_path_header(sq->mtu);
 	if (sq->is_datagram)
 		sq->max_bytes = sq->mtu;
-	sq->max_psns_log = ilog32((sq->max_bytes - 1) >> sq->mtu_log);
+	sq->max_psns_log = sq->max_bytes > sq->mtu ? ilog32((sq->max_bytes - 1) >> sq->mtu_log) : 0;
 }
 
 void mana_rewind_sends(struct mana_rdma_sq *sq)
