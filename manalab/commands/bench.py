@@ -55,8 +55,8 @@ class Results:
         return f"{self.nanoseconds[row.name]:.1f}"
 
     def cells(self, row: Row) -> list[str]:
-        name = row.name
-        return [self.time_cell(row), f"{self.instructions[name]:.0f}", f"{self.doorbells[name]:.2g}"]
+        instructions, doorbells = self.instructions[row.name], self.doorbells[row.name]
+        return [self.time_cell(row), f"{instructions:.0f}", f"{doorbells:.2g}"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
