@@ -13,7 +13,8 @@ from manalab import cmake, packaging, tree
 from manalab.paths import CHECKOUT
 from tests.selftest.selftest_report import SUITE_BREAKS
 
-LOG = {"VERBS_LOG_LEVEL": "1", "VERBS_LOG_FILE": "/dev/stderr"}
+# The output goes to a pipe. A file in its place would lose lines.
+LOG = {"VERBS_LOG_LEVEL": "1", "VERBS_LOG_FILE": "/proc/self/fd/1"}
 REASON = "this libmana was built for rdma-core 45 to 56, but"
 
 

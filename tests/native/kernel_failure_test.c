@@ -175,6 +175,19 @@ static void a_modify_that_the_kernel_refuses_changes_nothing(void **state)
 	}
 }
 
+/* With the log on, it would go on to list the GIDs. */
+static void a_refused_path_costs_one_command_while_the_log_is_off(void **state)
+{
+	struct endpoint *client = create_endpoint(0);
+	struct qp_path path = { .port = 1, .gid_index = 5, .mtu = IBV_MTU_1024 };
+	uint64_t commands;
+
+	move_to_state(client, IBV_QPS_INIT);
+	commands = standin_commands();
+	assert_int_equal(try_move_qp(client->qp, &path, IBV_QPS_RTR), ENODATA);
+	assert_int_equal(standin_commands() - commands, 1);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -186,6 +199,7 @@ int main(int argc, char **argv)
 		TEST(a_cq_that_a_qp_uses_is_busy_and_goes_on_working),
 		TEST(a_raw_queue_that_could_not_be_destroyed_keeps_its_ring),
 		TEST(a_modify_that_the_kernel_refuses_changes_nothing),
+		TEST(a_refused_path_costs_one_command_while_the_log_is_off),
 	};
 
 	return RUN(tests, argv);

@@ -155,6 +155,9 @@ void mana_tell_kernel_of_a_failure(struct mana_rdma_cq *cq)
 	mana_unlock(&cq->base.lock);
 	if (!qp)
 		return;
+	/* This CQ may have heard only that the QP stopped, and the other one why. */
+	if (mana_log_is_on() && !qp->adapter_stopped)
+		qp->base.qp.ops->look_for_failure(&qp->base.qp);
 	mana_fault_log(&qp->base.qp);
 	if (!qp->adapter_stopped)
 		qp->adapter_stopped = !modify(qp, &attr, IBV_QP_STATE);
