@@ -4,7 +4,7 @@ add_executable(mana-selftest
   main.c options.c report.c
   harness/adapter.c harness/completion.c harness/order.c harness/pair.c harness/pair_end.c
   harness/peer.c harness/post.c harness/step.c
-  probes/cqe_fields.c
+  probes/cqe_fields.c probes/datagrams.c
   probes/assumptions.c probes/cq_arming.c probes/ethernet.c probes/failures.c probes/probes.c
   probes/psn_arming.c probes/psn_search.c probes/raw.c probes/rnic.c probes/trailer.c
   suite/batches.c suite/caps.c suite/concurrency.c suite/cq.c suite/crowds.c suite/data.c

@@ -41,5 +41,13 @@ const struct probe probes[] = {
 	{ "illegal-modify", .run = probe_illegal_modify },
 	{ "small-vport-field", .run = probe_small_vport_field, .is_ethernet = true },
 	{ "receive-coalescing", .run = probe_receive_coalescing, .is_ethernet = true },
+
+	/* UD rests on the first reading of the first two, and parts of it on the next two. */
+	{ "ud-user-doorbell", .run = probe_ud_user_doorbell },
+	{ "ud-address-key", .run = probe_ud_address_key },
+	{ "ud-immediate", .run = probe_ud_immediate },
+	{ "ud-sges", .run = probe_ud_sges },
+	{ "ud-long-datagram", .run = probe_ud_long_datagram },
+	{ "ud-send-error", .run = probe_ud_send_error },
 	{},
 };

@@ -72,6 +72,14 @@ void probe_receive_position(void);
 void probe_receive_type(void);
 void probe_uc_send_position(void);
 
+/* datagrams.c */
+void probe_ud_user_doorbell(void);
+void probe_ud_address_key(void);
+void probe_ud_immediate(void);
+void probe_ud_sges(void);
+void probe_ud_long_datagram(void);
+void probe_ud_send_error(void);
+
 /* trailer.c */
 void probe_trailer_read(void);
 

@@ -5,7 +5,7 @@ import unittest
 
 import standin
 from selftest_report import (
-    ASSUMPTIONS, ETHERNET_PROBES_BREAK, KERNEL_LACKS, NO_ERROR_CQES, NO_UC, PROBES_BREAK,
+    ASSUMPTIONS, ETHERNET_PROBES_BREAK, KERNEL_LACKS, NO_ERROR_CQES, NO_UC, NO_UD, PROBES_BREAK,
 )
 
 SLEEPERS = ("receive-sleeper", "send-sleeper")
@@ -16,6 +16,7 @@ NEED_ERROR_CQES = {
     "error-spread", "send-error-queue", "error-psn", "qp-fatal", "flush-cqes", *SLEEPERS,
 }
 ETHERNET = {"small-vport-field", "receive-coalescing"}
+NEED_WORKING_UD = {"ud-immediate", "ud-sges", "ud-long-datagram", "ud-send-error"}
 
 
 def probe_rdma(pattern, kernel, settings):
@@ -51,7 +52,7 @@ class Probes(unittest.TestCase):
             with self.subTest(settings=settings):
                 (name,) = settings
                 probe = probe_ethernet if name in ETHERNET else probe_rdma
-                self.assertEqual(probe(f"probe/{name}", "7.3", settings).seen(), settings)
+                self.assertEqual(probe(f"probe/{name}", "7.3-ud", settings).seen(), settings)
 
     def check_all(self, kernel, settings):
         seen, skipped = probe_everything(kernel, settings)
@@ -63,11 +64,14 @@ class Probes(unittest.TestCase):
             wanted["error-cqes"] = "off"
         if NO_UC in KERNEL_LACKS[kernel]:
             hidden = {"uc-send-error", "uc-bad-request", "uc-send-position"}
+        if kernel != "7.3-ud":
+            hidden |= {*standin.UD_ESSENTIALS, *NEED_WORKING_UD}
         if wanted["error-cqes"] == "off":
             hidden |= NEED_ERROR_CQES
         self.assertEqual(skipped.keys(), hidden)
         for name, reason in skipped.items():
-            self.assertIn(reason, (NO_UC, f"{name} cannot be observed without error CQEs"))
+            unobservable = f"{name} cannot be observed without error CQEs"
+            self.assertIn(reason, (NO_UC, NO_UD, unobservable))
         for name in ASSUMPTIONS:
             del seen[name]
         self.assertEqual(seen, {name: wanted[name] for name in wanted.keys() - hidden})
@@ -75,7 +79,13 @@ class Probes(unittest.TestCase):
     def test_no_choice_misleads_the_probe_of_another_switch(self):
         for settings in standin.switches_together():
             with self.subTest(settings=settings):
-                self.check_all("7.3", settings)
+                self.check_all("7.3-ud", settings)
+
+    def test_the_probes_that_need_working_ud_name_the_one_that_found_it_broken(self):
+        for name in standin.UD_ESSENTIALS:
+            report = probe_rdma("probe/ud-*", "7.3-ud", {name: standin.switches()[name][1]})
+            for skipped in NEED_WORKING_UD:
+                self.assertRegex(report.having("skip")[f"probe/{skipped}"], f"see {name}$")
 
     def test_on_older_kernels_what_cannot_be_observed_is_listed_with_its_reason(self):
         self.check_all("6.12", standin.switches_together()[1])

@@ -9,6 +9,7 @@ NO_SECOND_PSN_ARM = (
     "the device ignores a second PSN arm: unsignaled sends that arrived may be flushed"
 )
 NO_UC = "UC QPs are not supported"
+NO_UD = "UD QPs are not supported"
 NO_ACCESS_FLAGS = "this kernel does not pass a QP's access flags to the device"
 
 # The referee's rules that are broken on purpose: by bad lkeys, by a CQ that is left unrung, and by
@@ -23,6 +24,7 @@ KERNEL_LACKS = {
     "6.18": {NO_UC},
     "7.2": {NO_UC},
     "7.3": set(),
+    "7.3-ud": set(),
 }
 
 SRQS_OFF = "SRQs are off: MANA_SRQ=1 turns them on"

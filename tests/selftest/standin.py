@@ -12,6 +12,8 @@ PROGRAMS = {path.name: path for path in map(Path, os.environ["PROGRAMS"].split("
 KERNELS = ("7.3", "6.12", "6.17")
 MACS = ("02:00:00:00:00:01", "02:00:00:00:01:01")
 DEADLINE = 600
+# Under the second choice of either, no UD send can succeed.
+UD_ESSENTIALS = ("ud-user-doorbell", "ud-address-key")
 
 
 def environment(kernel="7.3", settings=None, tolerate=(), srqs=True):
@@ -56,8 +58,9 @@ def switches_together():
     """A few settings that hold every choice of every switch between them; the first is default.
 
     The two switches that weaken many promises would hide the others, so they come last.
+    The two that can take UD away altogether are left out.
     """
-    table = switches()
+    table = {name: choices for name, choices in switches().items() if name not in UD_ESSENTIALS}
     weakening = {name: table.pop(name)[1] for name in ("error-cqes", "backward-cq-arm")}
     rounds = range(max(map(len, table.values())))
     rows = [{name: each[n % len(each)] for name, each in table.items()} for n in rounds]
