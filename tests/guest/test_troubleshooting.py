@@ -8,7 +8,11 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PAGE = (CHECKOUT / "Documentation/troubleshooting.md").read_text()
-LOG = "VERBS_LOG_LEVEL=1 VERBS_LOG_FILE=/dev/stderr"
+# Any user may write the log, and it is shown when the shell exits.
+LOG = (
+    "export VERBS_LOG_LEVEL=1 VERBS_LOG_FILE=$(mktemp -p /run); chmod 666 $VERBS_LOG_FILE; "
+    "trap 'cat $VERBS_LOG_FILE' EXIT;"
+)
 TESTPMD = "dpdk-testpmd --no-huge -m 96 --no-shconf -a 0000:00:03.0 -- --total-num-mbufs=4096"
 MISTAKES = {
     "no-provider": (
@@ -20,7 +24,7 @@ MISTAKES = {
     "ud": (
         f"{LOG} ibv_ud_pingpong -d mana_0 -g 1",
         "Couldn't create QP",
-        "this device has no QPs of type 4",
+        "UD needs a mana_ib module",
     ),
     "no-gid": (
         f"{LOG} ibv_rc_pingpong -d mana_1 & sleep 1; while kill -0 $!; "
@@ -28,16 +32,23 @@ MISTAKES = {
         "Failed to modify QP to RTR",
         "RoCE needs a GID, not a LID",
     ),
+    "empty-gid": (
+        f"{LOG} ibv_rc_pingpong -d mana_1 -g 7 & sleep 1; while kill -0 $!; "
+        "do ibv_rc_pingpong -d mana_0 -g 1 127.0.0.1; done",
+        "ibv_modify_qp failed (No data available): port 1 has no GID 7",
+        "1 is ::ffff:192.0.2.2",
+    ),
     "locked-memory": (
-        "ulimit -l 8; setpriv --reuid 65534 ibv_rc_pingpong -d mana_0 -g 1 -s 100000",
+        f"{LOG} ulimit -l 8; setpriv --reuid 65534 ibv_rc_pingpong -d mana_0 -g 1 -s 100000",
         "libibverbs: Warning: RLIMIT_MEMLOCK is",
         "Couldn't register MR",
+        "KiB of locked memory",
     ),
     "netdev-up": (
         f"{LOG} {TESTPMD}",
         "failed to start tx queues -16",
         "Fail to start port 0: Device or resource busy",
-        "the kernel refused the raw QP",
+        "the kernel refused",
     ),
 }
 
@@ -60,3 +71,11 @@ def test_a_mistake_gives_the_words_on_the_page(guest, name):
     result = guest.run(line, check=False)
     for message in messages:
         assert message in result.stdout + result.stderr and message in PAGE
+
+
+@pytest.mark.long
+def test_a_connection_of_rdma_cm_and_its_disconnect_log_nothing(guest):
+    result = guest.run(
+        f"{LOG} rping -s -C 3 >&2 & until rping -c -a 192.0.2.1 -C 3 >&2; do sleep 1; done; wait $!"
+    )
+    assert "DISCONNECT EVENT" in result.stderr and result.stdout == ""
