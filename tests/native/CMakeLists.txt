@@ -2,8 +2,8 @@
 # The provider as shipped, under libibverbs, on the stand-in for the kernel.
 
 add_library(native-support STATIC
-  support/allocator.c support/connection.c support/fixture.c support/frames.c support/log.c
-  support/raw.c support/suite.c support/threads.c support/wire_format.c)
+  support/allocator.c support/connection.c support/datagrams.c support/fixture.c support/frames.c
+  support/log.c support/raw.c support/suite.c support/threads.c support/wire_format.c)
 target_compile_definitions(native-support PUBLIC _GNU_SOURCE)
 # The vocabulary's macros let a caller's initialisers override their defaults.
 target_compile_options(native-support PUBLIC -Wno-override-init)
@@ -45,6 +45,10 @@ native_test(free_order)
 native_test(ah KERNELS 7.3 6.12 LABELS release)
 native_test(rereg KERNELS 7.3 6.12 LABELS release)
 native_test(srq KERNELS 7.3 6.12 LABELS release)
+native_test(ud KERNELS 7.3-ud LABELS release)
+foreach(topic ud_address ud_error ud_refusal)
+  native_test(${topic} KERNELS 7.3-ud)
+endforeach()
 native_test(like_stock)
 native_test(log KERNELS 7.3)
 native_test(log_fault KERNELS 7.3)

@@ -57,11 +57,29 @@ struct ibv_qp_init_attr qp_init_attr(const struct endpoint *endpoint)
 	};
 }
 
+static struct ibv_qp *try_create_batching_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct ibv_qp_init_attr_ex extended = {
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = pd,
+		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
+	};
+	struct ibv_qp *qp;
+
+	memcpy(&extended, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = ibv_create_qp_ex(pd->context, &extended);
+	attr->cap = extended.cap;
+	return qp;
+}
+
 void add_qp(struct endpoint *endpoint)
 {
 	struct ibv_qp_init_attr attr = qp_init_attr(endpoint);
 
-	endpoint->qp = own(ibv_create_qp(endpoint->pd, &attr));
+	if (endpoint->options.batches)
+		endpoint->qp = own(try_create_batching_qp(endpoint->pd, &attr));
+	else
+		endpoint->qp = own(ibv_create_qp(endpoint->pd, &attr));
 	endpoint->cap = attr.cap;
 }
 
@@ -70,6 +88,7 @@ struct endpoint *create_endpoint_with(unsigned int adapter, struct qp_options op
 	struct endpoint *endpoint;
 
 	skip_if(options.type == IBV_QPT_UC && !kernel_has("uc"), "the kernel has no UC");
+	skip_if(options.type == IBV_QPT_UD && !kernel_has("ud"), "the kernel has no UD");
 	endpoint = prepare_endpoint(open_rnic(adapter), options);
 	add_qp(endpoint);
 	return endpoint;
@@ -92,6 +111,7 @@ int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state)
 		.gid_index = options->gid_index,
 		.mtu = options->mtu,
 		.send_psn = options->psn,
+		.qkey = options->qkey,
 		.access = options->type == IBV_QPT_RC ? ALL_ACCESS : IBV_ACCESS_REMOTE_WRITE,
 		.reads_out = READS_IN_FLIGHT,
 		.reads_in = READS_IN_FLIGHT,
@@ -101,7 +121,7 @@ int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state)
 		.rnr_retry = options->rnr_retry,
 	};
 
-	if (state == IBV_QPS_RTR) {
+	if (state == IBV_QPS_RTR && options->type != IBV_QPT_UD) {
 		path.peer_qp_num = endpoint->peer->qp->qp_num;
 		path.recv_psn = endpoint->peer->options.psn;
 		if (ibv_query_gid(endpoint->peer->context, 1, options->gid_index, &path.peer_gid))
@@ -110,10 +130,32 @@ int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state)
 	return try_move_qp(endpoint->qp, &path, state);
 }
 
+struct ibv_ah_attr address_of_peer(const struct endpoint *peer, uint8_t gid_index)
+{
+	struct qp_path path = { .port = 1, .gid_index = gid_index };
+
+	assert_int_equal(ibv_query_gid(peer->context, 1, gid_index, &path.peer_gid), 0);
+	return path_attributes(&path, IBV_QPS_RTR).ah_attr;
+}
+
+struct ibv_ah *create_ah(const struct endpoint *from, const struct endpoint *to, uint8_t gid_index)
+{
+	struct ibv_ah_attr attr = address_of_peer(to, gid_index);
+
+	return own(ibv_create_ah(from->pd, &attr));
+}
+
+static void set_peer(struct endpoint *endpoint, struct endpoint *peer)
+{
+	endpoint->peer = peer;
+	if (endpoint->options.type == IBV_QPT_UD && !endpoint->ah)
+		endpoint->ah = create_ah(endpoint, peer, endpoint->options.gid_index);
+}
+
 void connect_endpoints(struct endpoint *client, struct endpoint *server)
 {
-	client->peer = server;
-	server->peer = client;
+	set_peer(client, server);
+	set_peer(server, client);
 	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
 		move_to_state(client, state);
 		if (server != client)
@@ -147,12 +189,14 @@ struct endpoint *connect_siblings(const struct endpoint *client)
 static void cut_into_sges(struct ibv_sge *sges, const struct endpoint *endpoint,
 			  const struct request *request)
 {
+	uint32_t lkey = request->bad_lkey ? ~endpoint->mr->lkey : endpoint->mr->lkey;
+
 	for (int i = 0; i < request->sges && i <= MAX_SGE; i++) {
 		uint64_t start = (uint64_t)request->length * i / request->sges;
 		uint64_t end = (uint64_t)request->length * (i + 1) / request->sges;
 
 		sges[i] = (struct ibv_sge){ (uintptr_t)endpoint->buffer + request->offset + start,
-					    end - start, endpoint->mr->lkey };
+					    end - start, lkey };
 	}
 }
 
@@ -171,6 +215,11 @@ void build_send(struct send_wr *send, const struct endpoint *endpoint, struct re
 		.wr.rdma = { (uintptr_t)peer->buffer + request.remote_offset,
 			     request.bad_rkey ? ~peer->mr->rkey : peer->mr->rkey },
 	};
+	if (endpoint->options.type == IBV_QPT_UD) {
+		send->wr.wr.ud.ah = endpoint->ah;
+		send->wr.wr.ud.remote_qpn = peer->qp->qp_num;
+		send->wr.wr.ud.remote_qkey = peer->options.qkey;
+	}
 }
 
 void build_recv(struct recv_wr *recv, const struct endpoint *endpoint, struct request request)
@@ -251,11 +300,12 @@ void expect_traffic(const struct endpoint *endpoint)
 {
 	static uint64_t id = 1000000;
 	const struct endpoint *peer = endpoint->peer;
+	uint32_t grh = grh_bytes(peer);
 
 	fill_randomly(endpoint->buffer, 100, ++id);
-	post_recv(peer, .wr_id = id, .length = 100, .offset = 100);
+	post_recv(peer, .wr_id = id, .length = grh + 100, .offset = 100);
 	post_send(endpoint, .wr_id = id, .length = 100);
-	assert_int_equal(expect_success(peer->recv_cq, id).byte_len, 100);
+	assert_int_equal(expect_success(peer->recv_cq, id).byte_len, grh + 100);
 	expect_success(endpoint->send_cq, id);
-	assert_memory_equal(peer->buffer + 100, endpoint->buffer, 100);
+	assert_memory_equal(peer->buffer + 100 + grh, endpoint->buffer, 100);
 }

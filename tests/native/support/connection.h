@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* RC and UC QPs, and requests on them. Macros take designated initialisers over their defaults. */
+/* RDMA QPs, and requests on them. Macros take designated initialisers over their defaults. */
 #ifndef CONNECTION_H
 #define CONNECTION_H
 
@@ -10,6 +10,9 @@
 #define PSN_MASK 0xffffffu
 #define IPV6_GID 0
 #define IPV4_GID 1
+#define GRH_BYTES 40
+#define QKEY 0x11223344
+#define OWN_QKEY 0x80000000 /* in a request, stands for the Q_Key of its QP */
 #define ALL_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 
 struct qp_options {
@@ -17,10 +20,11 @@ struct qp_options {
 	uint32_t send_wr, recv_wr, send_sge, recv_sge, inline_bytes;
 	uint32_t srq_wr; /* if not 0, the endpoint has an SRQ of that size, with recv_sge SGEs */
 	bool signal_all;
+	bool batches;	/* the QP also takes SENDs through ibv_wr_*() */
 	bool one_cq;	/* for both directions */
 	int cq_entries; /* 0 is as many as the queue has requests */
 	size_t buffer_bytes;
-	uint32_t psn;
+	uint32_t psn, qkey;
 	enum ibv_mtu mtu;
 	uint8_t gid_index, retry_count, rnr_retry;
 };
@@ -33,6 +37,7 @@ struct qp_options {
 			      .recv_sge = 1,              \
 			      .buffer_bytes = 16384,      \
 			      .psn = 0x1234,              \
+			      .qkey = QKEY,               \
 			      .mtu = IBV_MTU_1024,        \
 			      .gid_index = IPV4_GID,      \
 			      .retry_count = 7,           \
@@ -50,7 +55,14 @@ struct endpoint {
 	struct ibv_qp *qp;
 	struct ibv_qp_cap cap; /* as written back */
 	struct endpoint *peer;
+	struct ibv_ah *ah; /* on UD, to the peer */
 };
+
+/* What a receive holds before its message. */
+static inline uint32_t grh_bytes(const struct endpoint *endpoint)
+{
+	return endpoint->options.type == IBV_QPT_UD ? GRH_BYTES : 0;
+}
 
 /* Everything but the QP, on an open context. */
 struct endpoint *prepare_endpoint(struct ibv_context *context, struct qp_options options);
@@ -67,7 +79,10 @@ struct endpoint *create_sibling(const struct endpoint *endpoint);
  */
 int try_move_to_state(struct endpoint *endpoint, enum ibv_qp_state state);
 #define move_to_state(endpoint, state) assert_int_equal(try_move_to_state(endpoint, state), 0)
-/* From RESET to RTS. */
+/* Both adapters use their GID of that index. */
+struct ibv_ah_attr address_of_peer(const struct endpoint *peer, uint8_t gid_index);
+struct ibv_ah *create_ah(const struct endpoint *from, const struct endpoint *to, uint8_t gid_index);
+/* From RESET to RTS. A UD endpoint that has no AH gets one. */
 void connect_endpoints(struct endpoint *client, struct endpoint *server);
 void reset_and_reconnect(struct endpoint *client);
 /* Returns the client, on adapter 0. Its peer is on adapter 1. */
@@ -83,7 +98,7 @@ struct request {
 	int sges;
 	size_t offset, remote_offset;
 	uint32_t immediate; /* in host order */
-	bool bad_rkey;
+	bool bad_lkey, bad_rkey;
 };
 
 #define REQUEST(...)                                   \

@@ -48,12 +48,12 @@ void apply_switch(void)
 		set(switch_name, switch_choice);
 }
 
-static unsigned int kinds_of(const struct model_setting *setting)
+unsigned int kinds_of_switch(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
-		if (!strcmp(switches[i].name, setting->name))
+		if (!strcmp(switches[i].name, name))
 			return switches[i].kinds;
-	print_error("The switch %s has no kind: add it to %s\n", setting->name, __FILE__);
+	print_error("The switch %s has no kind: add it to %s\n", name, __FILE__);
 	exit(EXIT_FAILURE);
 }
 
@@ -88,7 +88,7 @@ int run_suite(unsigned int kinds, const struct CMUnitTest *tests, size_t count, 
 		return failed;
 
 	for (size_t i = 0; (setting = model_setting(i)); i++)
-		if (setting->kind == MODEL_SWITCH && kinds_of(setting) & kinds)
+		if (setting->kind == MODEL_SWITCH && kinds_of_switch(setting->name) & kinds)
 			failed |= fails_under_a_choice(setting, tests, count);
 	return failed;
 }
