@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "neighbour.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -16,6 +17,17 @@ const uint8_t *neighbour_mac(const union ibv_gid *gid)
 			if (!memcmp(&machine.adapters[i].gids[j], gid, sizeof(*gid)))
 				return machine.adapters[i].ports[0].mac;
 	return NULL;
+}
+
+void neighbour_insist_on_own_lookup(void)
+{
+	Dl_info found, own;
+
+	if (dladdr(dlsym(RTLD_DEFAULT, "ibv_resolve_eth_l2_from_gid"), &found) &&
+	    dladdr((void *)neighbour_mac, &own) && found.dli_fbase != own.dli_fbase)
+		machine_die(
+			"%s would look for peers on the host's network: link the stand-in before it",
+			found.dli_fname);
 }
 
 static int resolve(const struct device *device, const struct ibv_ah_attr *attr, uint8_t *mac)

@@ -7,5 +7,10 @@
 
 /* NULL if no adapter has that address. */
 const uint8_t *neighbour_mac(const union ibv_gid *gid);
+/*
+ * Ends the program if libibverbs was loaded first. Its own lookup would then be the one that runs,
+ * and would take the adapters' addresses for hosts of the real network.
+ */
+void neighbour_insist_on_own_lookup(void);
 
 #endif

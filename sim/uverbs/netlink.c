@@ -13,6 +13,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "machine.h"
+#include "neighbour.h"
 
 #define MANA_UVERBS_ABI 1
 #define DEV_NULL 0x103 /* major 1, minor 3 */
@@ -131,8 +132,10 @@ __attribute__((visibility("default"))) int nl_connect(struct nl_sock *socket, in
 {
 	struct nl_cb *callbacks;
 
-	if (protocol != NETLINK_RDMA)
+	if (protocol != NETLINK_RDMA) {
+		neighbour_insist_on_own_lookup();
 		return ((typeof(&nl_connect))dlsym(RTLD_NEXT, "nl_connect"))(socket, protocol);
+	}
 
 	callbacks = nl_socket_get_cb(socket);
 	nl_cb_overwrite_send(callbacks, send_request);

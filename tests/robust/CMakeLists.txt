@@ -13,7 +13,9 @@ add_custom_target(robust-tests)
 function(robust_program topic)
   add_executable(robust-${topic} ${topic}_test.c ${ARGN})
   # Linked even if no manadv function is called: under ASan, dlopen() misses the run path.
-  target_link_libraries(robust-${topic} PRIVATE robust-support -Wl,--no-as-needed mana::dv)
+  # The stand-in comes first, since it replaces a function of libibverbs.
+  target_link_libraries(robust-${topic}
+    PRIVATE robust-support -Wl,--no-as-needed manasim-uverbs mana::dv)
   add_dependencies(robust-tests robust-${topic})
 endfunction()
 

@@ -5,6 +5,6 @@ mana_add_seeds(provider robust-script)
 
 foreach(parser rdma_cqes ethernet_cqes packet_headers)
   mana_add_fuzzer(provider_${parser}_fuzzer SOURCES ${parser}_fuzzer.c abort.c
-    LIBRARIES robust-forgery -Wl,--no-as-needed mana::dv)
+    LIBRARIES robust-forgery -Wl,--no-as-needed manasim-uverbs mana::dv)
   mana_register_fuzzer(provider_${parser}_fuzzer provider)
 endforeach()
