@@ -221,16 +221,34 @@ static void a_region_with_addresses_of_its_own_gets_its_datagram_but_no_sl(void 
 	assert_int_equal(expect_datagram(server, server->peer, .offset = 300).sl, 0);
 }
 
-static void a_datagram_completes_although_its_buffer_is_gone_before_the_poll(void **state)
+/* Returns the MR of a page that holds an unpolled datagram, and can no longer be read. */
+static struct ibv_mr *receive_and_unmap(const struct endpoint *server)
 {
-	struct endpoint *server = datagram_pair()->peer;
 	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct ibv_mr *mr = own(ibv_reg_mr(server->pd, page, 4096, IBV_ACCESS_LOCAL_WRITE));
 
 	receive_into(server, (struct ibv_sge){ (uintptr_t)page, RECEIVE_BYTES, mr->lkey });
-	destroy(mr);
 	assert_int_equal(munmap(page, 4096), 0);
+	return mr;
+}
+
+static void a_datagram_completes_although_its_region_is_gone_before_the_poll(void **state)
+{
+	struct endpoint *server = datagram_pair()->peer;
+
+	destroy(receive_and_unmap(server));
 	assert_int_equal(expect_success(server->recv_cq, 0).byte_len, GRH_BYTES + 64);
+}
+
+/* An MR keeps its pages pinned, so programs get away with freeing a buffer first. */
+static void a_teardown_reads_no_buffer_of_an_unpolled_datagram(void **state)
+{
+	struct endpoint *server = datagram_pair()->peer;
+
+	receive_and_unmap(server);
+	move_to_state(server, IBV_QPS_ERR);
+	move_to_state(server, IBV_QPS_RESET);
+	destroy(server->qp);
 }
 
 int main(int argc, char **argv)
@@ -246,7 +264,8 @@ int main(int argc, char **argv)
 		TEST(a_qkey_with_the_top_bit_stands_for_the_senders_own),
 		TEST(a_datagram_for_no_ud_qp_is_lost_and_its_send_succeeds),
 		TEST(a_region_with_addresses_of_its_own_gets_its_datagram_but_no_sl),
-		TEST(a_datagram_completes_although_its_buffer_is_gone_before_the_poll),
+		TEST(a_datagram_completes_although_its_region_is_gone_before_the_poll),
+		TEST(a_teardown_reads_no_buffer_of_an_unpolled_datagram),
 	};
 
 	return RUN(tests, argv);

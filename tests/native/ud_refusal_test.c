@@ -3,6 +3,7 @@
 #include <infiniband/manadv.h>
 
 #include "support/datagrams.h"
+#include "support/log.h"
 #include "support/wire_format.h"
 
 #define DEPTH 4
@@ -79,6 +80,21 @@ static void a_flawed_send_is_refused_and_leaves_the_queue_as_it_was(void **state
 		assert_int_equal(take_all_doorbells(), 0);
 		expect_untouched_queue(client);
 	}
+}
+
+static void the_log_is_silent_of_good_datagrams_and_explains_a_refused_one(void **state)
+{
+	struct endpoint *client = small_pair();
+	struct send_wr send;
+
+	expect_traffic(client);
+	expect_silence();
+	build_flawed(&send, client, TOO_LONG);
+	assert_int_equal(try_post_built(client, &send), EINVAL);
+	expect_line("MTU");
+	build_flawed(&send, client, NO_AH);
+	assert_int_equal(try_post_built(client, &send), EINVAL);
+	expect_line("AH");
 }
 
 static void a_chain_is_sent_as_far_as_its_flawed_request(void **state)
@@ -359,33 +375,35 @@ static void no_other_kernel_is_asked_for_ud_or_for_a_neighbour(void **state)
 		commands = standin_commands();
 		expect_refusal(ibv_create_qp(endpoint->pd, &attr), EOPNOTSUPP);
 		assert_int_equal(standin_commands(), commands);
+		expect_line("UD needs", "mana_ib", "patch");
 		address = address_of_peer(endpoint, IPV4_GID);
 		address.grh.dgid.raw[15] = 99;
 		own(ibv_create_ah(endpoint->pd, &address));
 		check_machine(state);
-		set_up_machine(state);
+		set_up_machine_and_log(state);
 	}
 }
 
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_flawed_send_is_refused_and_leaves_the_queue_as_it_was),
-		TEST(a_chain_is_sent_as_far_as_its_flawed_request),
-		TEST(a_batch_with_a_flawed_send_is_refused_whole),
-		TEST(a_batch_in_which_any_send_has_no_destination_is_refused_whole),
-		TEST(a_destination_with_no_send_before_it_changes_no_posted_request),
-		TEST(an_aborted_or_overlong_batch_changes_no_posted_request),
-		TEST(every_operation_but_a_send_is_refused),
-		TEST(a_send_before_rts_is_refused),
-		TEST(a_move_that_lacks_an_attribute_or_has_one_of_rc_is_refused),
-		TEST(multicast_is_refused),
-		TEST(a_peer_that_does_not_answer_gets_no_handle),
-		TEST(a_qp_beyond_the_limits_is_refused),
-		TEST(a_qp_on_an_srq_is_refused),
-		TEST(the_ethernet_device_has_no_ud),
-		TEST(a_firmware_that_refuses_ud_to_programs_leaves_rc_working),
-		TEST(no_other_kernel_is_asked_for_ud_or_for_a_neighbour),
+		LOG_TEST(a_flawed_send_is_refused_and_leaves_the_queue_as_it_was),
+		LOG_TEST(the_log_is_silent_of_good_datagrams_and_explains_a_refused_one),
+		LOG_TEST(a_chain_is_sent_as_far_as_its_flawed_request),
+		LOG_TEST(a_batch_with_a_flawed_send_is_refused_whole),
+		LOG_TEST(a_batch_in_which_any_send_has_no_destination_is_refused_whole),
+		LOG_TEST(a_destination_with_no_send_before_it_changes_no_posted_request),
+		LOG_TEST(an_aborted_or_overlong_batch_changes_no_posted_request),
+		LOG_TEST(every_operation_but_a_send_is_refused),
+		LOG_TEST(a_send_before_rts_is_refused),
+		LOG_TEST(a_move_that_lacks_an_attribute_or_has_one_of_rc_is_refused),
+		LOG_TEST(multicast_is_refused),
+		LOG_TEST(a_peer_that_does_not_answer_gets_no_handle),
+		LOG_TEST(a_qp_beyond_the_limits_is_refused),
+		LOG_TEST(a_qp_on_an_srq_is_refused),
+		LOG_TEST(the_ethernet_device_has_no_ud),
+		LOG_TEST(a_firmware_that_refuses_ud_to_programs_leaves_rc_working),
+		LOG_TEST(no_other_kernel_is_asked_for_ud_or_for_a_neighbour),
 	};
 
 	return RUN(tests, argv);

@@ -159,7 +159,8 @@ static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 		mana_complete_recv(wc, queue->qp_num, slot, slot->capacity);
 		mana_add_immediate(wc, rq->sorted_types[index & queue->slot_mask], slot->position);
 		if (rq->sorted_origins)
-			mana_add_origin(wc, rq->sorted_origins[index & queue->slot_mask]);
+			mana_add_origin(wc, mana_side_qp(&rq->side),
+					rq->sorted_origins[index & queue->slot_mask]);
 	}
 	store_release(&queue->retired, index);
 	if (rq->share.srq && burst)

@@ -6,7 +6,7 @@
  */
 #include "rdma/origin.h"
 #include "queue/keys.h"
-#include "rdma/cqe.h"
+#include "queue/sge.h"
 
 enum network {
 	NETWORK_UNKNOWN,
@@ -14,7 +14,6 @@ enum network {
 	NETWORK_IPV4,
 };
 
-#define GRH_BYTES sizeof(struct ibv_grh)
 #define IPV4_HEADER_BYTES 20
 #define IPV4_FIRST_BYTE 0x45
 
@@ -30,24 +29,21 @@ static bool is_ipv4_header(const uint8_t *header)
 }
 
 /* IPv4 fills only the last half, and the first may be left from an earlier datagram. */
-static enum network network_of(const uint8_t grh[GRH_BYTES])
+static enum network network_of(const uint8_t grh[MANA_GRH_BYTES])
 {
-	return grh[0] >> 4 != 6 || is_ipv4_header(grh + GRH_BYTES - IPV4_HEADER_BYTES)
+	return grh[0] >> 4 != 6 || is_ipv4_header(grh + MANA_GRH_BYTES - IPV4_HEADER_BYTES)
 		       ? NETWORK_IPV4
 		       : NETWORK_IPV6;
 }
 
-struct mana_origin mana_read_origin(const struct mana_rdma_qp *qp, const struct gdma_cqe *cqe,
-				    uint32_t position)
+void mana_add_origin(struct ibv_wc *wc, const struct mana_rdma_qp *qp, struct mana_origin origin)
 {
 	struct ibv_sge sges[GDMA_MAX_RECV_SGES];
-	uint32_t count = mana_read_scatter_wqe(&qp->rq.base.queue.ring, position, sges);
-	uint8_t grh[GRH_BYTES];
+	uint32_t count = mana_read_scatter_wqe(&qp->rq.base.queue.ring, origin.position, sges);
+	uint8_t grh[MANA_GRH_BYTES];
 
-	return (struct mana_origin){
-		.qp_num = gdma_cqe_word(cqe, RDMA_CQE_SOURCE_QP) & GDMA_QUEUE_ID,
-		.network = mana_keys_read(qp->base.qp.pd, sges, count, grh, sizeof(grh))
-				   ? network_of(grh)
-				   : NETWORK_UNKNOWN,
-	};
+	wc->wc_flags |= IBV_WC_GRH;
+	wc->src_qp = origin.qp_num;
+	wc->sl = mana_keys_read(qp->base.qp.pd, sges, count, grh, sizeof(grh)) ? network_of(grh)
+									       : NETWORK_UNKNOWN;
 }

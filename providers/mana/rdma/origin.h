@@ -5,15 +5,12 @@
 
 #include "rdma/qp.h"
 
-/* For a CQE that names the receive at `position`, which must not be retired yet */
-struct mana_origin mana_read_origin(const struct mana_rdma_qp *qp, const struct gdma_cqe *cqe,
-				    uint32_t position);
+#define MANA_GRH_BYTES sizeof(struct ibv_grh)
 
-static inline void mana_add_origin(struct ibv_wc *wc, struct mana_origin origin)
-{
-	wc->wc_flags |= IBV_WC_GRH;
-	wc->src_qp = origin.qp_num;
-	wc->sl = origin.network;
-}
+/*
+ * For a receive that is not retired yet. It reads the program's buffer, so only a poll may call it:
+ * a program that is closing down may have freed that.
+ */
+void mana_add_origin(struct ibv_wc *wc, const struct mana_rdma_qp *qp, struct mana_origin origin);
 
 #endif

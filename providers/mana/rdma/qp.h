@@ -84,8 +84,8 @@ struct mana_rdma_sq {
 
 /* Of a datagram: see origin.h */
 struct mana_origin {
-	uint32_t qp_num : 24;
-	uint32_t network : 8;
+	uint32_t qp_num;
+	uint32_t position; /* of the receive's WQE */
 };
 
 struct mana_rdma_rq {

@@ -22,17 +22,19 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 
 	if (!slot)
 		return;
-	if (!mana_receive_holds(slot, type, bytes)) {
+	if (rq->sorted_origins)
+		type = type == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
+	if (!mana_receive_holds(slot, type, bytes) ||
+	    (rq->sorted_origins && bytes < MANA_GRH_BYTES)) {
 		mana_fail_side(&rq->side, cq,
 			       (struct mana_failure){ .vendor_error = VENDOR_MESSAGE_TOO_LONG,
 						      .status = IBV_WC_LOC_LEN_ERR });
 		return;
 	}
-	if (rq->sorted_origins) {
-		rq->sorted_origins[index & queue->slot_mask] =
-			mana_read_origin(mana_side_qp(&rq->side), cqe, slot->position);
-		type = type == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
-	}
+	if (rq->sorted_origins)
+		rq->sorted_origins[index & queue->slot_mask] = (struct mana_origin){
+			gdma_cqe_word(cqe, RDMA_CQE_SOURCE_QP) & GDMA_QUEUE_ID, slot->position
+		};
 	slot->position = gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
 	slot->capacity = bytes;
 	rq->sorted_types[index & queue->slot_mask] = type;
