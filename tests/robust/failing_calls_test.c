@@ -217,6 +217,34 @@ static void live_with_an_srq(void)
 	persist(try_destroy(endpoint->srq));
 }
 
+static void live_with_datagrams(void)
+{
+	struct ibv_qp_init_attr attr;
+	struct ibv_ah_attr address;
+	struct endpoint *endpoint;
+
+	set("kernel", "7.3-ud");
+	endpoint =
+		prepare_endpoint(open_rnic(0), QP_OPTIONS(.type = IBV_QPT_UD, .inline_bytes = 64));
+	address = address_of_peer(endpoint, IPV4_GID);
+	endpoint->ah = persist_to_create(ibv_create_ah(endpoint->pd, &address));
+	attr = qp_init_attr(endpoint);
+	endpoint->qp = persist_to_create(ibv_create_qp(endpoint->pd, &attr));
+	connect_to_itself(endpoint);
+	/* The first inline send registers a second buffer, beside that of the addresses. */
+	persist(try_post_send(endpoint, .wr_id = 1, .flags = IBV_SEND_SIGNALED | IBV_SEND_INLINE,
+			      .bad_lkey = true));
+	expect_success(endpoint->send_cq, 1);
+
+	post_recv(endpoint, .wr_id = 2);
+	persist(try_move_to_state(endpoint, IBV_QPS_ERR));
+	expect_wc(endpoint->recv_cq, 2, IBV_WC_WR_FLUSH_ERR);
+	persist(try_move_to_state(endpoint, IBV_QPS_RESET));
+	connect_to_itself(endpoint);
+	persist(try_destroy(endpoint->qp));
+	persist(try_destroy(endpoint->ah));
+}
+
 static struct ibv_cq *persist_to_create_cq(const struct raw_port *port)
 {
 	return persist_to_create(ibv_create_cq(port->context, 64, NULL, NULL, 0));
@@ -299,6 +327,11 @@ static void srqs_address_handles_and_reregistration_survive_each_fault(void **st
 	fail_everything_in_turn(live_with_an_srq);
 }
 
+static void ud_qps_and_their_handles_survive_each_fault(void **state)
+{
+	fail_everything_in_turn(live_with_datagrams);
+}
+
 static void wqs_tables_and_rss_qps_survive_each_fault(void **state)
 {
 	fail_everything_in_turn(live_with_rss);
@@ -315,6 +348,7 @@ int main(int argc, char **argv)
 		TEST(contexts_domains_and_memory_survive_each_fault),
 		TEST(cqs_and_connected_qps_survive_each_fault),
 		TEST(srqs_address_handles_and_reregistration_survive_each_fault),
+		TEST(ud_qps_and_their_handles_survive_each_fault),
 		TEST(wqs_tables_and_rss_qps_survive_each_fault),
 		TEST(raw_qps_and_their_hidden_objects_survive_each_fault),
 	};

@@ -21,6 +21,7 @@ int poll_extended(struct ibv_cq_ex *cq, int most, struct ibv_wc *wcs)
 			.byte_len = ibv_wc_read_byte_len(cq),
 			.imm_data = ibv_wc_read_imm_data(cq),
 			.qp_num = ibv_wc_read_qp_num(cq),
+			.src_qp = ibv_wc_read_src_qp(cq),
 			.wc_flags = ibv_wc_read_wc_flags(cq),
 		};
 	} while (count < most && !ibv_next_poll(cq));
@@ -33,7 +34,8 @@ struct ibv_cq_ex *create_extended_cq(struct ibv_context *context, uint32_t entri
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = entries,
 		.channel = own(ibv_create_comp_channel(context)),
-		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM | IBV_WC_EX_WITH_QP_NUM,
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM | IBV_WC_EX_WITH_QP_NUM |
+			    IBV_WC_EX_WITH_SRC_QP,
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
 		.flags = flags,
 	};

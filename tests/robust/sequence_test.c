@@ -226,14 +226,15 @@ static uint32_t choose_weight(struct world *world, const struct action *action)
 
 static void choose_machine(uint64_t *seed)
 {
-	static const char *const kernels[] = { "6.12", "6.17", "7.3", "7.3" };
+	static const char *const kernels[] = { "6.12", "6.17", "7.3", "7.3-ud", "7.3-ud" };
 	const struct model_setting *setting;
 
 	set("kernel", kernels[random_below(seed, COUNT_OF(kernels))]);
 	for (size_t i = 0; (setting = model_setting(i)); i++) {
 		uint32_t count = 0, choice;
 
-		if (setting->kind != MODEL_SWITCH || random_below(seed, 2))
+		if (setting->kind != MODEL_SWITCH ||
+		    kinds_of_switch(setting->name) & UD_ABILITY_SWITCHES || random_below(seed, 2))
 			continue;
 		while (setting->choices[count])
 			count++;

@@ -6,9 +6,9 @@
 
 #define DEPTH 8
 #define CQ_ENTRIES 64
-#define PACKETS_PER_SEND 3
 #define SEND_WQE_BYTES 64
 #define RECEIVE_BYTES 100
+#define CQE_RECEIVED_DATAGRAM 1
 #define CQE_RECEIVED_WRITE 6
 #define UC_POSITION_BITS 0x1fffffe0
 
@@ -30,7 +30,7 @@ struct subject {
 struct play {
 	struct script script;
 	struct ibv_cq_ex *cqs[2];
-	struct subject subjects[3];
+	struct subject subjects[4];
 	struct forged_cqe said[MAX_SCRIPT_STEPS];
 	unsigned int said_count, successes;
 	bool may_overrun;
@@ -38,12 +38,24 @@ struct play {
 
 struct endpoint *set_rdma_stage(void)
 {
-	struct ibv_context *context = open_rnic(0);
+	struct ibv_context *context;
 
+	set("kernel", "7.3-ud");
+	context = open_rnic(0);
 	standin_tolerate("all");
 	standin_trap_doorbells(context, false);
 	return prepare_endpoint(
 		context, QP_OPTIONS(.send_wr = DEPTH, .recv_wr = DEPTH, .psn = PSN_MASK - 9));
+}
+
+static bool is_of_type(const struct subject *subject, enum ibv_qp_type type)
+{
+	return subject->endpoint.options.type == type;
+}
+
+static uint32_t packets_per_send(const struct subject *subject)
+{
+	return is_of_type(subject, IBV_QPT_UD) ? 1 : 3;
 }
 
 static bool is_about(const struct forged_cqe *cqe, const struct subject *subject)
@@ -53,9 +65,10 @@ static bool is_about(const struct forged_cqe *cqe, const struct subject *subject
 	return (cqe->id & 0xfffffc) == (id & 0xfffffc);
 }
 
+/* A UD send has the CQE of a UC one. */
 static bool is_uc_success(const struct forged_cqe *cqe, const struct subject *subject)
 {
-	return subject->endpoint.options.type == IBV_QPT_UC && cqe->from_sq &&
+	return !is_of_type(subject, IBV_QPT_RC) && cqe->from_sq &&
 	       (cqe->words[0] & 0x1ffff) == CQE_UC_SENT;
 }
 
@@ -63,7 +76,7 @@ static bool vouches_for_send(const struct forged_cqe *cqe, const struct subject 
 			     const struct ibv_wc *wc)
 {
 	uint32_t packets = (cqe->words[2] - subject->endpoint.options.psn) & PSN_MASK;
-	bool is_rc = subject->endpoint.options.type == IBV_QPT_RC;
+	bool is_rc = is_of_type(subject, IBV_QPT_RC);
 	uint8_t type = cqe->words[0];
 
 	/* The successes of UC are counted instead: see check_success(). */
@@ -76,8 +89,8 @@ static bool vouches_for_send(const struct forged_cqe *cqe, const struct subject 
 		packets++;
 	else if (type != CQE_ERROR)
 		return false;
-	return packets >= (wc->wr_id + 1) * PACKETS_PER_SEND &&
-	       packets <= subject->sends * PACKETS_PER_SEND;
+	return packets >= (wc->wr_id + 1) * packets_per_send(subject) &&
+	       packets <= subject->sends * packets_per_send(subject);
 }
 
 static bool vouches_for_receive(const struct forged_cqe *cqe, const struct subject *subject,
@@ -87,10 +100,12 @@ static bool vouches_for_receive(const struct forged_cqe *cqe, const struct subje
 	bool is_receive = (type >= CQE_RECEIVED_SEND && type <= CQE_RECEIVED_WRITE) ||
 			  (cqe->id == subject->ids[STANDIN_RESPONDER_RQ] &&
 			   type != CQE_PSN_REACHED && type != CQE_ERROR);
+	bool is_write = type == CQE_RECEIVED_WRITE && wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM;
+	bool has_source = !(wc->wc_flags & IBV_WC_GRH) || wc->src_qp == (cqe->words[2] & 0xffffff);
 
-	return !cqe->from_sq && is_receive && cqe->words[4] / UNIT_BYTES == wc->wr_id &&
-	       cqe->words[1] == wc->byte_len &&
-	       (type == CQE_RECEIVED_WRITE || wc->byte_len <= RECEIVE_BYTES);
+	return !cqe->from_sq && is_receive && has_source &&
+	       cqe->words[4] / UNIT_BYTES == wc->wr_id && cqe->words[1] == wc->byte_len &&
+	       (is_write || wc->byte_len <= RECEIVE_BYTES);
 }
 
 /* Each signaled UC send needs a CQE of its own. */
@@ -135,6 +150,9 @@ static void check_completion(struct play *play, const struct ibv_wc *wc)
 		skip_unsignaled(subject, wc->wr_id);
 		assert_int_equal(wc->wr_id, subject->sends_done++);
 	}
+	/* A program subtracts the GRH's length without a look. */
+	if (!wc->status && wc->wc_flags & IBV_WC_GRH)
+		assert_true(is_of_type(subject, IBV_QPT_UD) && wc->byte_len >= GRH_BYTES);
 	if (!wc->status) {
 		check_success(play, subject, wc);
 		play->successes++;
@@ -165,7 +183,7 @@ static void forge(struct play *play, const struct subject *subject)
 	uint32_t queue = STANDIN_RESPONDER_RQ, second = RECEIVE_BYTES;
 	struct ibv_cq *cq = subject->endpoint.send_cq;
 
-	if (type == CQE_PSN_REACHED && subject->endpoint.options.type == IBV_QPT_UC) {
+	if (type == CQE_PSN_REACHED && !is_of_type(subject, IBV_QPT_RC)) {
 		type = CQE_UC_SENT;
 		queue = STANDIN_REQUESTER_SQ;
 		second = send * SEND_WQE_BYTES;
@@ -174,6 +192,8 @@ static void forge(struct play *play, const struct subject *subject)
 	} else if (type == CQE_ERROR) {
 		queue = script_take(script, 1) % STANDIN_QUEUE_KINDS;
 		type |= script_take(script, 2) << 8;
+	} else if (is_of_type(subject, IBV_QPT_UD)) {
+		type = CQE_RECEIVED_DATAGRAM + type % 2;
 	}
 	if (script_bend(script, queue == STANDIN_RESPONDER_RQ) % 2)
 		cq = subject->endpoint.recv_cq;
@@ -184,7 +204,7 @@ static void forge(struct play *play, const struct subject *subject)
 	cqe->words[0] = script_bend(script, type);
 	cqe->words[1] = script_bend(script, second);
 	cqe->words[2] = script_bend(script, subject->endpoint.options.psn +
-						    (send + 1) * PACKETS_PER_SEND - 1);
+						    (send + 1) * packets_per_send(subject) - 1);
 	cqe->words[3] = script_bend(script, 0);
 	cqe->words[4] = script_bend(script, subject->receives_done * UNIT_BYTES);
 
@@ -216,7 +236,7 @@ static void take_step(struct play *play)
 	if (choice < 50) {
 		subject->unsignaled[subject->sends] = choice < 10;
 		subject->sends += !try_post_send(endpoint, .wr_id = subject->sends,
-						 .length = PACKETS_PER_SEND * 1024,
+						 .length = packets_per_send(subject) * 1024,
 						 .flags = choice < 10 ? 0 : IBV_SEND_SIGNALED);
 	} else if (choice < 90) {
 		subject->receives += !try_post_recv(endpoint, .wr_id = subject->receives,
@@ -236,13 +256,14 @@ static void take_step(struct play *play)
 
 static void add_subject(struct play *play, unsigned int index, const struct endpoint *stage)
 {
+	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
 	struct subject *subject = &play->subjects[index];
 	struct endpoint *endpoint = &subject->endpoint;
 
 	*endpoint = *stage;
-	endpoint->options.type = index == 2 ? IBV_QPT_UC : IBV_QPT_RC;
+	endpoint->options.type = types[index];
 	endpoint->send_cq = ibv_cq_ex_to_cq(play->cqs[index == 2]);
-	endpoint->recv_cq = ibv_cq_ex_to_cq(play->cqs[index != 1]);
+	endpoint->recv_cq = ibv_cq_ex_to_cq(play->cqs[index % 2 == 0]);
 	add_qp(endpoint);
 	connect_endpoints(endpoint, endpoint);
 	for (int kind = 0; kind < STANDIN_QUEUE_KINDS; kind++)
@@ -283,8 +304,11 @@ unsigned int play_rdma_script(const struct endpoint *stage, struct script script
 		take_step(&play);
 	expect_full_flush(&play);
 
-	for (size_t i = 0; i < COUNT_OF(play.subjects); i++)
+	for (size_t i = 0; i < COUNT_OF(play.subjects); i++) {
 		destroy(play.subjects[i].endpoint.qp);
+		if (play.subjects[i].endpoint.ah)
+			destroy(play.subjects[i].endpoint.ah);
+	}
 	for (size_t i = 0; i < COUNT_OF(play.cqs); i++)
 		destroy_with_channel(ibv_cq_ex_to_cq(play.cqs[i]));
 	return play.successes;

@@ -30,7 +30,7 @@ void ledger_add_send(struct end *end, struct entry entry)
 {
 	struct inbox *inbox = &end->peer->inbox;
 
-	if (takes_receive(entry.opcode)) {
+	if (takes_receive(entry.opcode) && !entry.astray) {
 		/* So long a backlog comes only of flushed messages, which never arrive. */
 		if (inbox->sent - inbox->received < MESSAGE_SLOTS)
 			inbox->messages[inbox->sent % MESSAGE_SLOTS] = entry;
@@ -81,8 +81,8 @@ void ledger_note_disconnect(struct end *end, bool second_arms_count)
 			signaled_send_waits = true;
 	}
 	/*
-	 * The device tells nothing of an unsignaled UC send. Nor can it be asked about an RC one
-	 * while an arm for a later send stands, and cannot be replaced.
+	 * The device tells nothing of an unsignaled UC or UD send. Nor can it be asked about an RC
+	 * one while an arm for a later send stands, and cannot be replaced.
 	 */
 	if (!is_rc(end) || (signaled_send_waits && !second_arms_count))
 		ledger->promised = past_last_signaled;
@@ -169,9 +169,10 @@ static void complete_send(struct end *end, const struct ibv_wc *wc)
 	send_succeeded(end, wc);
 }
 
-static void check_message(const struct entry *message, const uint8_t *landed,
+static void check_message(const struct end *end, const struct entry *message, const uint8_t *landed,
 			  const struct ibv_wc *wc)
 {
+	uint32_t grh = grh_bytes(&end->endpoint);
 	bool has_immediate = message->opcode != IBV_WR_SEND;
 
 	check_rule(!message->doom && !message->posted_in_error, wc,
@@ -179,12 +180,17 @@ static void check_message(const struct entry *message, const uint8_t *landed,
 	check_rule(wc->opcode ==
 			   (is_send(message->opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM),
 		   wc, "a receive has the opcode of its message");
-	check_rule(wc->byte_len == message->length, wc, "a receive has the length of its message");
-	check_rule(wc->wc_flags == (has_immediate ? IBV_WC_WITH_IMM : 0) &&
+	check_rule(wc->byte_len == grh + message->length, wc,
+		   "a receive has the length of its message");
+	check_rule(!(wc->wc_flags & IBV_WC_GRH) == !grh, wc, "only a datagram has a GRH");
+	if (is_ud(end))
+		check_rule(wc->src_qp == end->peer->endpoint.qp->qp_num, wc,
+			   "a datagram names its sender");
+	check_rule((wc->wc_flags & ~IBV_WC_GRH) == (has_immediate ? IBV_WC_WITH_IMM : 0) &&
 			   (!has_immediate || be32toh(wc->imm_data) == message->immediate),
 		   wc, "a receive has the immediate of its message");
 	if (is_send(message->opcode))
-		check_rule(!memcmp(landed, message->source, message->length), wc,
+		check_rule(!memcmp(landed + grh, message->source, message->length), wc,
 			   "the bytes are right");
 }
 
@@ -224,7 +230,7 @@ static void check_receive(struct end *end, const struct entry *entry, const uint
 	} else {
 		check_success(ledger, entry, wc);
 		check_rule(inbox->received < inbox->sent, wc, "only what was sent arrives, once");
-		check_message(&inbox->messages[inbox->received++ % MESSAGE_SLOTS], landed, wc);
+		check_message(end, &inbox->messages[inbox->received++ % MESSAGE_SLOTS], landed, wc);
 	}
 }
 

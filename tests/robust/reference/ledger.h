@@ -3,7 +3,7 @@
 #ifndef LEDGER_H
 #define LEDGER_H
 
-#include "support/connection.h"
+#include "support/datagrams.h"
 
 #define MAX_DEPTH 32
 /* More than a full queue, and as many unsignaled requests that it has retired in silence */
@@ -16,6 +16,7 @@ struct entry {
 	uint64_t wr_id;
 	enum ibv_wr_opcode opcode;
 	bool signaled;
+	bool astray;	      /* a datagram with the wrong Q_Key, which is sent and then dropped */
 	bool posted_in_error; /* the device had stopped the QP, whether or not the provider knew */
 	enum ibv_wc_status doom; /* what its flaw must cause; success if it has none */
 	const uint8_t *source;
@@ -95,6 +96,11 @@ static inline uint8_t *ledger_slot(const struct ledger *ledger, uint64_t index)
 static inline bool is_rc(const struct end *end)
 {
 	return end->endpoint.options.type == IBV_QPT_RC;
+}
+
+static inline bool is_ud(const struct end *end)
+{
+	return end->endpoint.options.type == IBV_QPT_UD;
 }
 
 static inline bool is_stopped(const struct end *end)

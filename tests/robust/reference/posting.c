@@ -52,6 +52,26 @@ static enum ibv_wr_opcode choose_opcode(struct world *world, const struct end *e
 	return opcode;
 }
 
+/* Nor does it follow those of UD, which has no WRITE to send instead. */
+static void choose_datagram(struct world *world, const struct end *end, struct entry *entry,
+			    uint64_t *messages)
+{
+	entry->opcode = one_in(world, 2) ? IBV_WR_SEND : IBV_WR_SEND_WITH_IMM;
+	entry->astray = *messages >= receives_promised(end->peer) || one_in(world, 8);
+	*messages += !entry->astray;
+}
+
+/* Both ends of a link have one Q_Key, so the sender's own will do. */
+static void address_datagram(struct world *world, const struct endpoint *endpoint,
+			     struct ibv_send_wr *wr, bool astray)
+{
+	wr->wr.ud.ah = endpoint->ah;
+	wr->wr.ud.remote_qpn = endpoint->peer->qp->qp_num;
+	wr->wr.ud.remote_qkey = endpoint->peer->options.qkey ^ astray;
+	if (!astray && one_in(world, 4))
+		wr->wr.ud.remote_qkey = OWN_QKEY | below(world, OWN_QKEY);
+}
+
 static void plan_send(struct world *world, const struct end *end, struct planned_send *planned,
 		      uint64_t index, struct entry entry)
 {
@@ -70,6 +90,8 @@ static void plan_send(struct world *world, const struct end *end, struct planned
 		.imm_data = htobe32(entry.immediate),
 		.wr.rdma = { (uintptr_t)(is_read ? entry.source : slot), endpoint->peer->mr->rkey },
 	};
+	if (is_ud(end))
+		address_datagram(world, endpoint, wr, entry.astray);
 	wr->send_flags = entry.signaled ? IBV_SEND_SIGNALED : 0;
 	wr->send_flags |= is_rc(end) && one_in(world, 8) ? IBV_SEND_FENCE : 0;
 	wr->send_flags |= one_in(world, 8) ? IBV_SEND_SOLICITED : 0;
@@ -90,6 +112,12 @@ static void plan_send(struct world *world, const struct end *end, struct planned
 	planned->entry = entry;
 }
 
+/* The reference asks the device which QPs have failed. tests/native has the device that goes on. */
+static bool stops_at_a_failure(const struct end *end)
+{
+	return !is_ud(end) || !setting_is("ud-send-error", "survived");
+}
+
 static void doom(struct entry *entry, const struct end *end, bool locally)
 {
 	entry->length += !entry->length;
@@ -106,7 +134,11 @@ static void doom(struct entry *entry, const struct end *end, bool locally)
 static void make_invalid(struct world *world, const struct end *end, struct ibv_send_wr *wr)
 {
 	wr->num_sge = 1;
-	if (one_in(world, 2)) {
+	if (is_ud(end) && one_in(world, 3)) {
+		wr->wr.ud.ah = NULL;
+	} else if (is_ud(end) && one_in(world, 2)) {
+		wr->sg_list->length = UD_MTU + 1;
+	} else if (one_in(world, 2)) {
 		wr->send_flags |= IBV_SEND_INLINE;
 		wr->sg_list->length = end->endpoint.cap.max_inline_data + 1;
 		/* With a good key, the bytes could be sent from where they are. */
@@ -147,6 +179,7 @@ static void make_plan(struct world *world, const struct end *end, struct plan *p
 	uint64_t messages = end->peer->inbox.sent;
 	uint32_t room = room_for_signals(world, end->sends.watched);
 	uint32_t signal_odds = world->options.sizing == CQS_SMALL ? 16 : 2;
+	uint32_t longest = is_ud(end) ? UD_MTU : SLOT_BYTES;
 	bool in_error = is_stopped(end);
 	unsigned int flawed;
 
@@ -156,9 +189,12 @@ static void make_plan(struct world *world, const struct end *end, struct plan *p
 		struct entry entry = { .wr_id = WR_ID(++world->serial, end, false),
 				       .posted_in_error = in_error };
 
-		entry.opcode = choose_opcode(world, end, &messages);
+		if (is_ud(end))
+			choose_datagram(world, end, &entry, &messages);
+		else
+			entry.opcode = choose_opcode(world, end, &messages);
 		entry.source = world->pool + below(world, POOL_OFFSETS);
-		entry.length = one_in(world, 8) ? 0 : below(world, SLOT_BYTES + 1);
+		entry.length = one_in(world, 8) ? 0 : below(world, longest + 1);
 		entry.immediate = below(world, 1ull << 32);
 		/* A queue full of unsignaled requests would never move again. */
 		entry.signaled =
@@ -169,7 +205,7 @@ static void make_plan(struct world *world, const struct end *end, struct plan *p
 		}
 		if (entry.signaled)
 			unsignaled = 0;
-		if (flaw == FLAW_FAILS && i == flawed)
+		if (flaw == FLAW_FAILS && i == flawed && stops_at_a_failure(end))
 			doom(&entry, end, one_in(world, 3));
 		plan_send(world, end, &plan->sends[i], end->sends.posted + i, entry);
 		if (i)
@@ -205,8 +241,16 @@ static void set_data(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		ibv_wr_set_inline_data_list(qp, wr->num_sge, pieces);
 }
 
+static void set_address(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+{
+	ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+}
+
 static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
+	bool is_datagram = qp->qp_base.qp_type == IBV_QPT_UD;
+	bool address_first = WR_ID_SERIAL(wr->wr_id) % 2;
+
 	qp->wr_id = wr->wr_id;
 	qp->wr_flags = wr->send_flags & ~IBV_SEND_INLINE;
 	if (wr->opcode == IBV_WR_SEND)
@@ -219,7 +263,11 @@ static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
 	else
 		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
+	if (is_datagram && address_first)
+		set_address(qp, wr);
 	set_data(qp, wr);
+	if (is_datagram && !address_first)
+		set_address(qp, wr);
 }
 
 static struct ibv_qp_ex *start_batch(const struct end *end, const struct plan *plan)

@@ -99,6 +99,16 @@ static uint32_t depth_to_ask(struct world *world, const struct ledger *ledger)
 	return ledger->depth - (one_in(world, 2) ? below(world, ledger->depth / 2) : 0);
 }
 
+static uint64_t operations_of(enum ibv_qp_type type)
+{
+	const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+	const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+
+	if (type == IBV_QPT_UD)
+		return sends;
+	return sends | writes | (type == IBV_QPT_RC ? IBV_QP_EX_WITH_RDMA_READ : 0);
+}
+
 static void create_qp(struct world *world, struct end *end, enum ibv_qp_type type)
 {
 	struct side *side = end->side;
@@ -111,9 +121,7 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 		.sq_sig_all = world->options.sizing != CQS_SMALL && one_in(world, 4),
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.pd = one_in(world, 4) ? side->thread_domain : side->pd,
-		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
-				  IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
-				  (type == IBV_QPT_RC ? IBV_QP_EX_WITH_RDMA_READ : 0),
+		.send_ops_flags = operations_of(type),
 	};
 
 	attr.cap.max_send_wr = depth_to_ask(world, &end->sends);
@@ -124,6 +132,7 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 
 	endpoint->options = QP_OPTIONS(.type = type, .signal_all = attr.sq_sig_all);
 	endpoint->context = side->context;
+	endpoint->pd = side->pd;
 	endpoint->mr = side->mr;
 	endpoint->peer = &end->peer->endpoint;
 	endpoint->qp = own(ibv_create_qp_ex(side->context, &attr));
@@ -135,12 +144,31 @@ static void create_qp(struct world *world, struct end *end, enum ibv_qp_type typ
 	ledger_forget(end);
 }
 
+static enum ibv_qp_type choose_type(struct world *world, const struct link *link)
+{
+	bool has_srq = link->ends[0].shared || link->ends[1].shared;
+	/* An unsignaled UC or UD send gives no CQE at all, and so does not try a small CQ. */
+	uint32_t odds = world->options.sizing == CQS_SMALL ? 10 : 3;
+
+	if (world->options.lossy)
+		return IBV_QPT_RC;
+	if (kernel_has("ud") && !has_srq && one_in(world, odds))
+		return IBV_QPT_UD;
+	return kernel_has("uc") && one_in(world, odds) ? IBV_QPT_UC : IBV_QPT_RC;
+}
+
+static void replace_ah(struct world *world, struct end *end)
+{
+	struct endpoint *endpoint = &end->endpoint;
+
+	if (endpoint->ah)
+		destroy(endpoint->ah);
+	endpoint->ah = is_ud(end) ? create_ah(endpoint, endpoint->peer, below(world, 2)) : NULL;
+}
+
 static void create_qps(struct world *world, struct link *link)
 {
-	bool can_be_uc = !world->options.lossy && kernel_has("uc");
-	/* An unsignaled UC send gives no CQE at all, and so does not try a small CQ. */
-	uint32_t uc_odds = world->options.sizing == CQS_SMALL ? 10 : 3;
-	enum ibv_qp_type type = can_be_uc && one_in(world, uc_odds) ? IBV_QPT_UC : IBV_QPT_RC;
+	enum ibv_qp_type type = choose_type(world, link);
 
 	for (unsigned int i = 0; i < 2; i++) {
 		struct end *end = &link->ends[i];
@@ -200,6 +228,7 @@ void read_fatal_events(struct world *world)
 void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp_state state)
 {
 	enum ibv_mtu mtu = IBV_MTU_256 + below(world, 3);
+	uint32_t qkey = below(world, OWN_QKEY);
 
 	if (replace) {
 		create_qps(world, link);
@@ -218,6 +247,8 @@ void reconnect(struct world *world, struct link *link, bool replace, enum ibv_qp
 	for (unsigned int i = 0; i < 2; i++) {
 		struct qp_options *options = &link->ends[i].endpoint.options;
 
+		replace_ah(world, &link->ends[i]);
+		options->qkey = qkey;
 		options->mtu = mtu;
 		options->psn = PSN_MASK - below(world, one_in(world, 2) ? 50 : PSN_MASK);
 	}

@@ -30,7 +30,7 @@ struct world_options {
 	bool cq_for_each_direction; /* the first takes all sends, and the second all receives */
 	uint32_t depth;		    /* of the deepest queue; a power of two */
 	uint32_t srq_depth;	    /* if not 0, each adapter has an SRQ, which most QPs use */
-	bool lossy;		    /* so no UC, and an error may hide behind a time-out */
+	bool lossy;		    /* so only RC, and an error may hide behind a time-out */
 	bool crossing;		    /* every link joins the two adapters */
 };
 
