@@ -38,6 +38,8 @@ function(mana_optional_part name description)
 endfunction()
 
 mana_optional_part(MANA_MAN_PAGES "Build the manual pages" NEEDS pandoc CONDITION MANA_PANDOC)
+mana_optional_part(MANA_INSPECT "Build mana-inspect"
+  NEEDS "the development files of json-c" CONDITION JSON_C_FOUND)
 mana_optional_part(MANA_SIM "Build the software MANA and manasim"
   NEEDS "the development files of json-c, libpcap and zlib"
   CONDITION JSON_C_FOUND AND PCAP_FOUND AND ZLIB_FOUND)

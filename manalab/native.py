@@ -53,7 +53,7 @@ def _settings(arguments: argparse.Namespace) -> Iterator[str]:
 
 def _environment(arguments: argparse.Namespace, reports: Path) -> dict[str, str]:
     variant = cmake.release(arguments.rdma_core)
-    built = variant.build("manasim-uverbs", "mana-selftest")
+    built = variant.build("manasim-uverbs", "mana-inspect", "mana-selftest")
     libraries = stack.libdir(options.stack(arguments))
     environment = {**os.environ, **dict(arguments.env)}
     for name, first, separator in (
@@ -69,6 +69,7 @@ def _environment(arguments: argparse.Namespace, reports: Path) -> dict[str, str]
         "MANASIM_SETTINGS": " ".join(_settings(arguments)),
         "MANASIM_TOLERATE": ",".join(arguments.allow),
         "MANASIM_REPORTS": str(reports),
+        "MANASIM_SYSFS": str(reports.parent),
     }
 
 
@@ -80,8 +81,9 @@ def run(arguments: argparse.Namespace, argv: Sequence[str]) -> int:
         model.check_options(config)
     if Path(argv[0]).name == "gdb":
         argv = [argv[0], *_GDB_OPTIONS, *argv[1:]]
-    with tempfile.NamedTemporaryFile(prefix="lab-") as file:
-        reports = Path(file.name)
+    with tempfile.TemporaryDirectory(prefix="lab-") as scratch:
+        reports = Path(scratch) / "reports"
+        reports.touch()
         environment = _environment(arguments, reports)
         commentary = referee.Commentary(reports)
         status = foreground.run(argv, environment, arguments.timeout, commentary.catch_up)

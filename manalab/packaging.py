@@ -22,8 +22,8 @@ _TOOLS = (
 )  # fmt: skip
 _SOURCES = (
     "CMakeLists.txt", "COPYING.md", "COPYING.GPL2", "COPYING.OpenIB", "cmake", "debian", "redhat",
-    "kernel-headers", "libibverbs", "providers", "selftest", "sim/device", "sim/vfio-user",
-    "sim/wire",
+    "inspect", "kernel-headers", "libibverbs", "providers", "selftest", "sim/device",
+    "sim/vfio-user", "sim/wire",
 )  # fmt: skip
 _RELEASE = cmake.RELEASES[0]
 # The user's CC, CFLAGS and the like are about the host's tools.
@@ -106,8 +106,8 @@ def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def _archive() -> Path:
-    """The very library and self-test of the .deb files, beside the script that runs them."""
-    debs = [deb for deb in build("deb") if deb.name.startswith(("libmana1_", "mana-selftest_"))]
+    """The very library and tools of the .deb files, beside the script that runs the self-test."""
+    debs = [deb for deb in build("deb") if deb.name.startswith(("libmana1_", "mana-"))]
     archive = OUTPUT / f"{_stem()}-x86_64.tar.gz"
     with tempfile.TemporaryDirectory(dir=OUTPUT) as scratch:
         root = Path(scratch)

@@ -78,7 +78,7 @@ def run(
     if config.kernel not in contents.KERNELS or config.modules:
         tree.ensure(config.tree_entries)  # Debian may lack it, so ask before building the rest.
     guest_environment(stack)
-    cmake.release(stack.rdma_core).build("mana-selftest")
+    cmake.release(stack.rdma_core).build("mana-inspect", "mana-selftest")
     with cluster.boot(config) as guests:
         relay.serve(guests)
         guests.meanwhile = referee.Commentary(guests.model.log, bool(config.nodes)).catch_up

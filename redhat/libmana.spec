@@ -61,6 +61,14 @@ Requires:       rdma-core-devel%{?_isa}
 The header, pkg-config file and manual pages of manadv. To use them in place of
 rdma-core-devel's, add %{private_libdir}/pkgconfig to PKG_CONFIG_PATH.
 
+%package -n mana-inspect
+Summary:        Queue inspector for programs on the Microsoft Azure Network Adapter
+Requires:       %{name}%{?_isa} = %{version}-%{release}
+
+%description -n mana-inspect
+Shows the queue pairs and completion queues of a running program that uses
+libmana, and says why a connection is stuck. It does not stop the program.
+
 %package -n mana-selftest
 Summary:        Self-test for the Microsoft Azure Network Adapter and its provider
 Requires:       %{name}%{?_isa} = %{version}-%{release}
@@ -82,7 +90,7 @@ Serves MANA PCI devices, joined by an Ethernet switch, to QEMU over vfio-user.
 %build
 %{?set_build_flags}
 cmake -B build -DCMAKE_BUILD_TYPE=Release -DMANA_RDMA_CORE=%{SOURCE1} \
-    -DMANA_MAN_PAGES=ON -DMANA_SIM=ON -DMANA_TESTS=OFF \
+    -DMANA_INSPECT=ON -DMANA_MAN_PAGES=ON -DMANA_SIM=ON -DMANA_TESTS=OFF \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{private_libdir} \
     -DCMAKE_INSTALL_INCLUDEDIR=%{_includedir}/libmana
 cmake --build build %{?_smp_mflags}
@@ -127,6 +135,10 @@ fi
 %{private_libdir}/pkgconfig/libmana.pc
 %{_mandir}/man3/manadv_*.3mana*
 %{_mandir}/man7/manadv.7mana*
+
+%files -n mana-inspect
+%{_bindir}/mana-inspect
+%{_mandir}/man1/mana-inspect.1*
 
 %files -n mana-selftest
 %{_bindir}/mana-selftest

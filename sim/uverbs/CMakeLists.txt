@@ -4,7 +4,7 @@ pkg_check_modules(NL REQUIRED IMPORTED_TARGET libnl-3.0)
 add_library(manasim-uverbs SHARED
   adapter.c clock.c command.c context.c control.c cq.c doorbell.c events.c firmware.c interpose.c
   kernel.c lock.c machine.c memory.c neighbour.c netlink.c object.c pinning.c qp.c query.c raw.c
-  referee.c rnic_qp.c settings.c store.c)
+  referee.c rnic_qp.c settings.c store.c sysfs.c)
 target_compile_definitions(manasim-uverbs PRIVATE _GNU_SOURCE)
 target_include_directories(manasim-uverbs INTERFACE "${PROJECT_SOURCE_DIR}/sim")
 target_include_directories(manasim-uverbs SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/include")

@@ -7,6 +7,7 @@
 #include "device/bytes.h"
 #include "lock.h"
 #include "machine.h"
+#include "sysfs.h"
 
 #define NS_PER_SECOND 1000000000ull
 #define MAX_TIMERS_TO_SETTLE 10000
@@ -49,6 +50,7 @@ static void run_until_idle(void)
 		for (unsigned int i = 0; i < STANDIN_ADAPTERS; i++)
 			model_run(machine.adapters[i].model);
 	}
+	sysfs_update();
 }
 
 static void run_until(uint64_t end)

@@ -86,7 +86,7 @@ EXPORTED int openat(int directory, const char *path, int flags, ...)
 	va_start(arguments, flags);
 	mode = mode_argument(flags, arguments);
 	va_end(arguments);
-	if (fnmatch("/sys/class/infiniband/mana*/ports/[12]/pkeys/0", path, FNM_PATHNAME))
+	if (fnmatch("*/class/infiniband/mana*/ports/[12]/pkeys/0", path, 0))
 		return NEXT(openat)(directory, path, flags, mode);
 
 	fd = memfd_create("pkey", MFD_CLOEXEC);

@@ -15,6 +15,7 @@ static const char *const feature_names[KERNEL_FEATURES] = {
 	[HAS_CM_PORT] = "kernel-cm-port",
 	[HAS_MEM_MGT_EXTENSIONS] = "kernel-mem-mgt-extensions",
 	[HAS_PD_NUMBERS] = "kernel-pd-numbers",
+	[HAS_PORT_COUNTERS] = "kernel-port-counters",
 	[HAS_UC] = "kernel-uc",
 	[HAS_GSI] = "kernel-gsi",
 	[HAS_UD] = "kernel-ud",
@@ -42,7 +43,8 @@ enum {
 	LINUX_6_12 = WITH(READ_LIMITS) | WITH(RSS_STOP),
 	LINUX_6_17 = WITH(READ_LIMITS) | WITH(ETHERNET_DEVICE) | WITH(PART_IDS) | WITH(CM_PORT) |
 		     WITH(GSI) | WITH(ERROR_CQES) | WITH(ATOMIC_MRS) | WITH(ZERO_BASED_MRS) |
-		     WITH(DMABUF_MRS) | WITH(CQ_SIZE_CHECK) | WITH(UNSUPPORTED_ERRNO),
+		     WITH(DMABUF_MRS) | WITH(CQ_SIZE_CHECK) | WITH(UNSUPPORTED_ERRNO) |
+		     WITH(PORT_COUNTERS),
 	LINUX_7_2 = LINUX_6_17 | WITH(MAX_MSG_SZ) | WITH(LONG_MODIFY) | WITH(WINDOWS) |
 		    WITH(DEVICE_MEMORY) | WITH(CQ_KIND_BY_DEVICE) | WITH(PORT_CHECKS) |
 		    WITH(RSS_STOP) | WITH(STRICT_QUEUES),

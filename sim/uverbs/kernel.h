@@ -16,6 +16,7 @@ enum kernel_feature {
 	HAS_CM_PORT,		/* the port's flags for rdma_cm and for IP-based GIDs */
 	HAS_MEM_MGT_EXTENSIONS, /* only the flag, which a user's QP cannot act on */
 	HAS_PD_NUMBERS,
+	HAS_PORT_COUNTERS, /* hw_counters in sysfs */
 	/* What it offers */
 	HAS_UC,
 	HAS_GSI,	 /* UD for its own clients, so a user's gets EOPNOTSUPP and not EINVAL */

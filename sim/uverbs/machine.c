@@ -12,6 +12,7 @@
 #include "lock.h"
 #include "referee.h"
 #include "settings.h"
+#include "sysfs.h"
 
 struct machine machine;
 
@@ -30,6 +31,7 @@ void machine_die(const char *format, ...)
 static void resume_in_child(void)
 {
 	clock_forget_thread();
+	sysfs_forget();
 	lock_drop();
 }
 
@@ -77,6 +79,7 @@ static void boot(void)
 		model_settings_init(&machine.settings[i]);
 	apply_environment();
 	start_adapters();
+	sysfs_update();
 	machine.spare_port = wire_attach(machine.wire, discard_frame, NULL);
 }
 

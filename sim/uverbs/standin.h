@@ -11,6 +11,7 @@
  *   MANASIM_KERNEL    7.3 (the default), 7.3-ud, 7.2, 6.17 or 6.12
  *   MANASIM_SETTINGS  "name=value" words, separated by spaces, as for standin_set()
  *   MANASIM_TOLERATE  the referee's rules that are expected to be broken, separated by commas
+ *   MANASIM_SYSFS     a directory, in which PID/ stands for /sys and has four counters of each port
  *   MANASIM_REPORTS   a file to append violations to, whose reader then judges the program
  * Without that file they are printed as they happen, and a program that exits with any that it
  * neither tolerated nor took with standin_take_violations() ends with STANDIN_EXIT_VIOLATION.

@@ -12,7 +12,7 @@ from manalab.paths import CHECKOUT
 from manalab.process import spawn
 
 DEADLINE = 900
-PROVIDER_ALONE = ("-DMANA_SIM=OFF", "-DMANA_SELFTEST=OFF")
+PROVIDER_ALONE = ("-DMANA_INSPECT=OFF", "-DMANA_SIM=OFF", "-DMANA_SELFTEST=OFF")
 
 
 def attempt(*command, env=None, **options):

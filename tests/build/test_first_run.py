@@ -28,19 +28,19 @@ def check_mana(guest):
     guest.run(["rm", "-r", HOME], trace=False)
 
 
-def test_the_archive_holds_one_script_the_library_and_the_self_test():
+def test_the_archive_holds_one_script_the_library_and_the_tools():
     with tarfile.open(*packaging.build("tar")) as archive:
         names = {member.name.partition("/")[2] for member in archive if not member.isdir()}
     assert names == {
         "check-mana", "bin/mana-selftest", "lib/libmana.so.1", "lib/libmana.so.1.100.0",
         "lib/libibverbs/libmana-rdmav34.so", "COPYING.md", "COPYING.GPL2", "COPYING.OpenIB",
-        "ucx.env",
+        "bin/mana-inspect", "ucx.env",
     }  # fmt: skip
 
 
 def test_the_archive_needs_no_glibc_after_2_34(tmp_path):
     run("tar", "-xf", *packaging.build("tar"), "--strip-components=1", "-C", tmp_path)
-    versions = run("readelf", "-V", "bin/mana-selftest", "lib/libmana.so.1", cwd=tmp_path)
+    versions = run("readelf", "-V", *tmp_path.glob("bin/*"), "lib/libmana.so.1", cwd=tmp_path)
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions))) <= 34
 
 

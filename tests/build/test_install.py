@@ -26,8 +26,10 @@ PROVIDER_FILES = {
     "share/man/man7/manadv.7",
 }
 PROGRAM_FILES = {
+    "bin/mana-inspect",
     "bin/mana-selftest",
     "bin/manasim",
+    "share/man/man1/mana-inspect.1",
     "share/man/man1/mana-selftest.1",
     "share/man/man1/manasim.1",
 }

@@ -12,7 +12,7 @@ from host_tools import attempt, run
 from manalab import packaging, tree
 from manalab.paths import CHECKOUT
 
-DEBS = ["libmana-dev", "libmana1", "mana-selftest", "manasim"]
+DEBS = ["libmana-dev", "libmana1", "mana-inspect", "mana-selftest", "manasim"]
 SYSTEM = {"pristine": True, "packages": ("rpm",)}
 # The upstream versions of its libraries, under its names for them.
 UBUNTU_24_04 = {
@@ -103,6 +103,8 @@ def test_the_debs_replace_stock_until_they_are_removed(guest):
     assert_the_main_job_runs_on(guest, "ours")
     selftest = guest.run(["mana-selftest", "--timeout=120", "data/a_send_delivers_*", "*/new-cq"])
     assert selftest.provider == "ours"
+    guest.start("echo $$ > server; exec ibv_rc_pingpong -d mana_0 -g 1")
+    guest.wait_until("mana-inspect $(cat server) | grep -q ' RC  *INIT '")
 
     sh(guest, ["dpkg", "--remove", *DEBS])
     assert_answers(guest, "stock")
@@ -148,6 +150,7 @@ def test_the_rpms_list_the_library_the_link_the_header_and_the_pages():
         "/usr/lib64/libmana/pkgconfig/libmana.pc",
         "/usr/include/libmana/infiniband/manadv.h",
         "/usr/share/libmana/ucx.env",
+        "/usr/share/man/man1/mana-inspect.1.gz",
         "/usr/share/man/man1/mana-selftest.1.gz",
         "/usr/share/man/man1/manasim.1.gz",
         "/usr/share/man/man3/manadv_alloc_pd.3mana.gz",

@@ -8,7 +8,6 @@
 #include "rdma/status.h"
 
 #define VENDOR_MESSAGE_TOO_LONG 0x102
-#define VENDOR_SEND_SIDE 0x200
 
 static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 			 const struct gdma_cqe *cqe)
@@ -63,10 +62,7 @@ static struct mana_failure read_uc_failure(const struct mana_rdma_sq *sq,
 	uint32_t posted = load_acquire(&sq->queue.posted);
 	uint32_t position = sq->retired_position;
 
-	/* Inferred: this CQE's field is one bit too narrow for the codes of the send side. */
-	if (mana_status_of(failure.vendor_error) == IBV_WC_GENERAL_ERR &&
-	    mana_status_of(failure.vendor_error | VENDOR_SEND_SIDE) != IBV_WC_GENERAL_ERR)
-		failure.vendor_error |= VENDOR_SEND_SIDE;
+	failure.vendor_error = mana_widen_send_error(failure.vendor_error);
 	failure.status = mana_status_of(failure.vendor_error);
 
 	for (uint32_t index = load_relaxed(&sq->queue.retired); index != posted; index++) {

@@ -2,6 +2,8 @@
 #include "rdma/status.h"
 #include "queue/words.h"
 
+#define VENDOR_SEND_SIDE 0x200
+
 /* InfiniBand's opcodes, less the three bits that tell RC from UC */
 enum {
 	PACKET_OPERATION = 0x1f,
@@ -31,4 +33,13 @@ enum ibv_wc_status mana_receive_status_of(uint32_t vendor_error, uint8_t packet_
 	    (operation >= PACKET_WRITE_FIRST && operation <= PACKET_FETCH_ADD))
 		return IBV_WC_WR_FLUSH_ERR;
 	return status;
+}
+
+/* Inferred: this CQE's field is one bit too narrow for the codes of the send side. */
+uint32_t mana_widen_send_error(uint32_t vendor_error)
+{
+	if (mana_status_of(vendor_error) == IBV_WC_GENERAL_ERR &&
+	    mana_status_of(vendor_error | VENDOR_SEND_SIDE) != IBV_WC_GENERAL_ERR)
+		return vendor_error | VENDOR_SEND_SIDE;
+	return vendor_error;
 }
