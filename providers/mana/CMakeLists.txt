@@ -65,6 +65,7 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   queue/words.c
   rdma/address.c
   rdma/cq.c
+  rdma/drain.c
   rdma/failure.c
   rdma/last_acks.c
   rdma/line.c
@@ -82,6 +83,7 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   rdma/srq.c
   rdma/states.c
   rdma/status.c
+  rdma/usual.c
   rdma/watch.c
 )
 

@@ -22,7 +22,7 @@ struct mana_cq_ring {
 
 struct mana_cq_ops {
 	int (*poll)(struct ibv_cq *cq, int max, struct ibv_wc *wc);
-	/* For a CQ that wants attention, though it has no backlog and its polled ring is empty */
+	/* For a CQ that wants attention, though it has no backlog and its rings are empty */
 	int (*poll_elsewhere)(struct ibv_cq *cq, int max, struct ibv_wc *wc);
 	/* Fills in the steps of the extended API. */
 	void (*offer_batches)(struct ibv_cq_ex *cq);
@@ -33,7 +33,7 @@ struct mana_cq_ops {
 	void (*uninit)(struct mana_cq *cq); /* may be NULL */
 };
 
-/* Reasons why a poll cannot judge by one ring alone */
+/* Reasons why a poll cannot judge by the rings alone */
 enum mana_cq_attention {
 	MANA_CQ_ALERTED = 1 << 0, /* see flush.h */
 	MANA_CQ_OVERRUN = 1 << 1,
@@ -104,11 +104,32 @@ static inline struct mana_cq_ring *mana_later_ring(struct mana_cq_ring *ring)
 #define mana_for_each_ring(cq, ring) \
 	for ((ring) = load_acquire(&(cq)->rings); (ring); (ring) = mana_later_ring(ring))
 
-/* Needs no lock: whoever takes a CQE out of a ring has first noted what that left to do. */
+/* Needs no lock. */
+MANA_INLINE bool mana_other_rings_are_empty(const struct mana_cq_ring *first)
+{
+	const struct mana_cq_ring *ring = first;
+
+	while ((ring = load_acquire(&ring->next)) != first)
+		if (unlikely(!gdma_cq_is_empty(&ring->hw)))
+			return false;
+	return true;
+}
+
+/*
+ * To be asked after the rings were found empty. That needs no lock: whoever takes a CQE out of a
+ * ring has first noted what that left to do.
+ */
+MANA_INLINE bool mana_cq_has_chores(const struct mana_cq *cq)
+{
+	return unlikely(load_relaxed(&cq->has_backlog) | load_relaxed(&cq->attention));
+}
+
 MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
 {
-	return likely(gdma_cq_is_empty(&load_acquire(&cq->polled_ring)->hw) &&
-		      !(load_relaxed(&cq->has_backlog) | load_relaxed(&cq->attention)));
+	const struct mana_cq_ring *ring = load_acquire(&cq->polled_ring);
+
+	return gdma_cq_is_empty(&ring->hw) && mana_other_rings_are_empty(ring) &&
+	       !mana_cq_has_chores(cq);
 }
 
 static inline uint32_t mana_cq_entries_for(uint64_t cqes)

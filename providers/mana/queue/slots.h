@@ -11,10 +11,11 @@
 /* What its completion needs lies where struct ibv_wc has it: see mana_complete_send(). */
 struct mana_send_slot {
 	alignas(16) uint64_t wr_id;
-	uint32_t note; /* the transport's own */
+	enum ibv_wc_status success; /* never written */
 	enum ibv_wc_opcode opcode;
-	uint32_t end_position; /* in the ring, past its WQE */
+	uint32_t note; /* the transport's own */
 	uint32_t bytes;
+	uint32_t end_position; /* in the ring, past its WQE */
 };
 
 struct mana_recv_slot {
@@ -41,7 +42,8 @@ static_assert(sizeof(struct ibv_wc) == 3 * sizeof(mana_wc_third) &&
 		      offsetof(struct ibv_wc, byte_len) == 20 &&
 		      offsetof(struct ibv_wc, qp_num) == 28 && IBV_WC_SUCCESS == 0,
 	      "the lanes that the two functions below fill");
-static_assert(offsetof(struct mana_send_slot, opcode) == offsetof(struct ibv_wc, opcode) &&
+static_assert(offsetof(struct mana_send_slot, success) == offsetof(struct ibv_wc, status) &&
+ offsetof(struct mana_send_slot, opcode) == offsetof(struct ibv_wc, opcode) &&
 		      offsetof(struct mana_send_slot, bytes) == offsetof(struct ibv_wc, byte_len),
 	      "a slot is masked into a completion");
 
@@ -51,7 +53,7 @@ MANA_INLINE void mana_complete_send(struct ibv_wc *wc, uint32_t qp_num,
 	const mana_wc_third *from = (const mana_wc_third *)slot;
 	mana_wc_third *to = (mana_wc_third *)wc;
 
-	to[0] = from[0] & (mana_wc_third){ ~0U, ~0U, 0, ~0U };
+	to[0] = from[0];
 	to[1] = (from[1] & (mana_wc_third){ 0, ~0U, 0, 0 }) | (mana_wc_third){ 0, 0, 0, qp_num };
 	to[2] = (mana_wc_third){};
 }

@@ -46,10 +46,16 @@ MANA_INLINE bool mana_takes_psn_cqes(const struct mana_rdma_sq *sq, const struct
 	return load_acquire(&sq->queue.accepts_from) == ring && sq->psn_doorbell;
 }
 
+/* The PSN past the one that the CQE acknowledges */
+MANA_INLINE uint32_t mana_acked_end(const struct gdma_cqe *cqe)
+{
+	return rdma_psn(gdma_cqe_word(cqe, RDMA_CQE_PSN) + 1);
+}
+
 MANA_INLINE void mana_read_psn_cqe(struct mana_rdma_sq *sq, const struct gdma_cqe *cqe)
 {
-	if (likely(!(gdma_cqe_word(cqe, RDMA_CQE_ACK) & RDMA_CQE_NOT_AN_ACK)))
-		mana_acknowledge(sq, rdma_psn(gdma_cqe_word(cqe, RDMA_CQE_PSN) + 1));
+	if (likely(rdma_cqe_is_ack(cqe)))
+		mana_acknowledge(sq, mana_acked_end(cqe));
 }
 
 /*
@@ -59,29 +65,33 @@ MANA_INLINE void mana_read_psn_cqe(struct mana_rdma_sq *sq, const struct gdma_cq
 MANA_INLINE void mana_arm_psn_before(const struct mana_rdma_sq *sq, uint32_t end_psn)
 {
 	gdma_doorbell_store(sq->queue.doorbells, GDMA_DOORBELL_PSN, sq->psn_doorbell,
-			    rdma_psn_number(end_psn - 1));
+			    rdma_psn_number(end_psn - rdma_psn(1)));
 }
 
-/* The oldest signaled request that is not acknowledged, or `posted` */
-MANA_INLINE uint32_t mana_next_signaled(const struct mana_rdma_sq *sq, uint32_t posted)
+/* Returns the slot of the oldest signaled request that is not acknowledged, or NULL. */
+MANA_INLINE const struct mana_send_slot *mana_next_signaled(const struct mana_rdma_sq *sq,
+							    uint32_t *index)
 {
-	uint32_t index = sq->acked;
+	uint32_t posted = load_acquire(&sq->queue.posted);
 
-	while (index != posted &&
-	       !rdma_request_is_signaled(mana_send_slot(&sq->queue, index)->note))
-		index++;
-	return index;
+	for (*index = sq->acked; *index != posted; ++*index) {
+		const struct mana_send_slot *slot = mana_send_slot(&sq->queue, *index);
+
+		if (likely(rdma_request_is_signaled(slot->note)))
+			return slot;
+	}
+	return NULL;
 }
 
 /* For RC: asks for a CQE when the next signaled request ends, or else on any progress. */
 MANA_INLINE void mana_arm_psn(const struct mana_rdma_sq *sq)
 {
-	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t index = mana_next_signaled(sq, posted);
+	uint32_t index;
+	const struct mana_send_slot *slot = mana_next_signaled(sq, &index);
+	uint32_t end_psn = slot ? slot->note : sq->acked_psn + rdma_psn(1);
 
 	if (likely(mana_queue_mode(&sq->queue) == MANA_QUEUE_LIVE))
-		mana_arm_psn_before(sq, index == posted ? sq->acked_psn + rdma_psn(1)
-							: mana_end_psn(sq, index));
+		mana_arm_psn_before(sq, end_psn);
 }
 
 MANA_INLINE bool mana_has_acked(const struct mana_rdma_sq *sq)
@@ -91,13 +101,12 @@ MANA_INLINE bool mana_has_acked(const struct mana_rdma_sq *sq)
 
 /* Hands the slots before `end` back to the posters. `last` is the newest of them. */
 MANA_INLINE void mana_retire_sends(struct mana_rdma_sq *sq, const struct mana_send_slot *last,
-				   uint32_t end)
+				   uint32_t end, uint32_t end_psn)
 {
-	sq->retired_position = last->end_position;
 	store_relaxed(sq->trailer_left, rdma_trailer_position(last->end_position));
 	/* The adapter must lose its claim on those WQEs before a poster can overwrite them. */
 	udma_to_device_barrier();
-	store_relaxed(&sq->retired_psn, rdma_request_psn(last->note));
+	store_relaxed(&sq->retired_psn, end_psn);
 	store_release(&sq->queue.retired, end);
 }
 
@@ -119,8 +128,30 @@ MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_w
 		}
 	} while (index != sq->acked);
 
-	mana_retire_sends(sq, slot, index);
+	mana_retire_sends(sq, slot, index, rdma_request_psn(slot->note));
 	return wc;
+}
+
+/*
+ * For a queue that has no acknowledged requests. Takes a CQE that names the end of the next
+ * signaled one, as the answer to an arm usually does, and returns whether it was such.
+ */
+MANA_INLINE bool mana_take_answer(struct mana_rdma_sq *sq, const struct gdma_cqe *cqe,
+				  struct ibv_wc *wc)
+{
+	const struct mana_send_slot *slot;
+	uint32_t index, psn = mana_acked_end(cqe);
+
+	if (unlikely(!rdma_cqe_is_ack(cqe)))
+		return false;
+	slot = mana_next_signaled(sq, &index);
+	if (unlikely(!slot || rdma_request_psn(slot->note) != psn))
+		return false;
+	mana_complete_send(wc, sq->queue.qp_num, slot);
+	sq->acked = index + 1;
+	sq->acked_psn = psn;
+	mana_retire_sends(sq, slot, index + 1, psn);
+	return true;
 }
 
 #endif

@@ -32,11 +32,10 @@ enum mana_rdma_cq_attention {
 	MANA_CQ_DOUBTS = MANA_CQ_TRANSPORTS_OWN << 0,
 	MANA_CQ_UNTOLD = MANA_CQ_TRANSPORTS_OWN << 1,
 	MANA_CQ_WATCH_DUE = MANA_CQ_TRANSPORTS_OWN << 2,
-	/* These two only tell a poll that finds too little where else to look. */
-	MANA_CQ_SEVERAL_RINGS = MANA_CQ_TRANSPORTS_OWN << 3,
-	MANA_CQ_WATCHES = MANA_CQ_TRANSPORTS_OWN << 4,
-	/* All the bits below those two: a poll that sees one takes no short cut. */
-	MANA_CQ_URGENT = MANA_CQ_SEVERAL_RINGS - 1,
+	/* This only tells a poll that finds nothing where else to look. */
+	MANA_CQ_WATCHES = MANA_CQ_TRANSPORTS_OWN << 3,
+	/* All the bits below that: a poll that sees one takes no short cut. */
+	MANA_CQ_URGENT = MANA_CQ_WATCHES - 1,
 };
 
 struct mana_rdma_sq;

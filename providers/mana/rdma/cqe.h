@@ -54,6 +54,13 @@ MANA_INLINE bool rdma_cqe_has_immediate(uint32_t type)
 	return type == RDMA_CQE_RECV_IMM || type == RDMA_CQE_WRITE_IMM;
 }
 
+/* A PSN's CQE may also tell of a NAK. */
+MANA_INLINE bool rdma_cqe_is_ack(const struct gdma_cqe *cqe)
+{
+	return rdma_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
+	       !(gdma_cqe_word(cqe, RDMA_CQE_ACK) & RDMA_CQE_NOT_AN_ACK);
+}
+
 static inline bool rdma_cqe_is_uc_send(const struct gdma_cqe *cqe)
 {
 	return rdma_cqe_type(cqe) == RDMA_CQE_UC_SENT && (gdma_cqe_trailer(cqe) & GDMA_CQE_FROM_SQ);

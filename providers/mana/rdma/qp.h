@@ -74,7 +74,6 @@ struct mana_rdma_sq {
 	uint32_t acked;	       /* the requests from `retired` to here wait to be reported */
 	/* How many CQEs have told of no progress: see last_acks.c */
 	uint32_t repeated_acks;
-	uint32_t retired_position;
 	_Atomic(uint32_t) retired_psn;
 	struct mana_side side;
 

@@ -63,4 +63,11 @@ MANA_INLINE bool mana_take_receive(struct mana_queue *queue, const struct mana_c
 	return true;
 }
 
+MANA_INLINE bool mana_take_plain_receive(struct mana_rdma_qp *qp, const struct mana_cq_ring *ring,
+					 const struct gdma_cqe *cqe, struct ibv_wc *wc)
+{
+	return likely(rdma_cqe_type(cqe) == RDMA_CQE_RECV) &&
+	       mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, 0, wc);
+}
+
 #endif

@@ -242,7 +242,6 @@ static void link_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
 		/* The newest comes second, since the next QP is likeliest to fit there. */
 		store_relaxed(&ring->next, load_relaxed(&first->next));
 		mana_cq_link_ring(ring, &first->next);
-		atomic_fetch_or(&cq->base.attention, MANA_CQ_SEVERAL_RINGS);
 	}
 	mana_unlock(&cq->base.lock);
 	to_rdma_ring(ring)->linked = true;

@@ -155,7 +155,7 @@ void mana_set_path_mtu(struct mana_rdma_sq *sq, enum ibv_mtu mtu)
 void mana_rewind_sends(struct mana_rdma_sq *sq)
 {
 	sq->head = sq->acked = sq->credits = 0;
-	sq->reads.position = sq->reads_rung = sq->retired_position = 0;
+	sq->reads.position = sq->reads_rung = 0;
 	sq->psn = sq->acked_psn = 0;
 	store_relaxed(&sq->retired_psn, 0);
 	store_relaxed(sq->trailer_left, 0);

@@ -47,10 +47,9 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
  */
 static void sort_uc_send(struct mana_rdma_sq *sq)
 {
-	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t index = mana_next_signaled(sq, posted);
+	uint32_t index;
 
-	if (index != posted)
+	if (mana_next_signaled(sq, &index))
 		mana_acknowledge(sq, mana_end_psn(sq, index));
 }
 
@@ -60,7 +59,7 @@ static struct mana_failure read_uc_failure(const struct mana_rdma_sq *sq,
 {
 	struct mana_failure failure = { .vendor_error = rdma_cqe_vendor_error(cqe) };
 	uint32_t posted = load_acquire(&sq->queue.posted);
-	uint32_t position = sq->retired_position;
+	uint32_t position = le32toh(load_relaxed(sq->trailer_left)) * GDMA_UNIT_BYTES;
 
 	failure.vendor_error = mana_widen_send_error(failure.vendor_error);
 	failure.status = mana_status_of(failure.vendor_error);

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "rdma/drain.h"
+#include "rdma/acks.h"
+#include "rdma/dealt.h"
+#include "rdma/failure.h"
+#include "rdma/line.h"
+#include "rdma/sort.h"
+#include "rdma/usual.h"
+#include "rdma/watch.h"
+
+/* For a CQE that acknowledges any number of sends. What there is no room for waits in the line. */
+static struct ibv_wc *take_psn_cqe(struct mana_rdma_cq *cq, struct mana_rdma_sq *sq,
+				   const struct gdma_cqe *cqe, struct ibv_wc *wc,
+				   const struct ibv_wc *end)
+{
+	mana_read_psn_cqe(sq, cqe);
+	mana_arm_psn(sq);
+	if (mana_has_acked(sq))
+		wc = mana_take_acked(sq, wc, end);
+	if (mana_has_acked(sq))
+		mana_line_join(cq, &sq->side);
+	return wc;
+}
+
+/* Takes the ring's next CQE, whatever it is, and for an SRQ those that follow from the same QP. */
+static MANA_OUTLINE struct ibv_wc *take_unusual(struct mana_cq_ring *ring, struct ibv_wc *wc,
+						const struct ibv_wc *end)
+{
+	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
+	const struct gdma_cqe *cqe = ring->hw.next;
+	struct mana_rdma_qp *qp = mana_qp_by_rq(cq, gdma_cqe_trailer(cqe));
+	uint32_t type = rdma_cqe_type(cqe), receives = 0;
+
+	if (qp && qp->rq.share.srq)
+		receives = mana_take_dealt(&qp->rq, ring, cqe, wc, min(ring->hw.fenced - cqe, end - wc));
+	else if (qp && rdma_cqe_has_immediate(type))
+		receives = mana_take_receive(&qp->rq.base.queue, ring, cqe, type, 0, wc);
+
+	if (receives) {
+		wc += receives;
+		cqe += receives - 1;
+	} else if (qp && type == RDMA_CQE_PSN_REACHED && mana_takes_psn_cqes(&qp->sq, ring)) {
+		wc = take_psn_cqe(cq, &qp->sq, cqe, wc, end);
+	} else {
+		mana_sort_cqe(ring, cqe);
+		wc = mana_line_serve(cq, wc, end);
+	}
+	mana_rdma_consume(ring, cqe + 1);
+	return wc;
+}
+
+/*
+ * For when the line is empty and there is room. It looks at the ring again after each arm, which
+ * the adapter may have answered at once. A lap is enough, even if every answer is useless.
+ */
+static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring,
+				     struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	for (uint32_t left = ring->hw.entries; left && wc != end && mana_cq_peek(ring); left--) {
+		size_t taken = mana_take_usual(cq, ring, wc, end - wc);
+
+		if (taken) {
+			mana_rdma_consume(ring, ring->hw.next + taken);
+			wc += taken;
+		} else {
+			wc = take_unusual(ring, wc, end);
+		}
+	}
+	return wc;
+}
+
+/* The next poll begins with the next ring that has a CQE, so that a busy one starves none. */
+static struct ibv_wc *take_from_rings(struct mana_rdma_cq *cq, struct ibv_wc *wc,
+				      const struct ibv_wc *end)
+{
+	struct mana_cq_ring *first = load_relaxed(&cq->base.polled_ring), *ring = first,
+			    *served = first;
+
+	do {
+		if (!gdma_cq_is_empty(&ring->hw)) {
+			served = ring;
+			if (wc == end)
+				break;
+			wc = take_from_ring(cq, ring, wc, end);
+			if (wc == end)
+				first = ring;
+		}
+		ring = load_relaxed(&ring->next);
+	} while (ring != first);
+	store_release(&cq->base.polled_ring, served);
+	return wc;
+}
+
+/*
+ * Puts the failed queues in line. Their last CQEs are sorted first, and with them all others that
+ * wait, so that flushes and a busy neighbour's completions take turns.
+ */
+static void answer_alerts(struct mana_rdma_cq *cq)
+{
+	struct mana_cq *base = &cq->base;
+	struct mana_queue *queue;
+	LIST_HEAD(alerted);
+
+	/* An alert that comes later may be for CQEs that are not written yet. */
+	mana_lock(&base->event_lock);
+	list_append_list(&alerted, &base->alerts);
+	mana_unlock(&base->event_lock);
+
+	mana_sort_rings(cq);
+
+	mana_lock(&base->event_lock);
+	while ((queue = list_pop(&alerted, struct mana_queue, alert_link))) {
+		queue->alerted = false;
+		mana_line_join_to_flush(cq, mana_queue_side(queue));
+	}
+	if (list_empty(&base->alerts))
+		atomic_fetch_and(&base->attention, ~MANA_CQ_ALERTED);
+	mana_unlock(&base->event_lock);
+}
+
+/* Releases the lock, and does what must wait for that. */
+static int end_poll_with_chores(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+				const struct ibv_wc *wc)
+{
+	mana_unlock(&cq->base.lock);
+	if (mana_attention(cq, MANA_CQ_WATCH_DUE)) {
+		atomic_fetch_and(&cq->base.attention, ~MANA_CQ_WATCH_DUE);
+		mana_screen_watched_rings(cq);
+	}
+	/* A step of the extended API holds the batch lock, and leaves this to the batch's end. */
+	if (mana_attention(cq, MANA_CQ_UNTOLD) && first != &cq->base.shown)
+		mana_tell_kernel_of_a_failure(cq);
+	return wc == first ? mana_cq_poll_nothing(&cq->base) : wc - first;
+}
+
+int mana_poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+					struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	if (mana_attention(cq, MANA_CQ_DOUBTS))
+		mana_line_review_doubts(cq, 1);
+	do {
+		if (mana_attention(cq, MANA_CQ_ALERTED))
+			answer_alerts(cq);
+		if (mana_attention(cq, MANA_CQ_OVERRUN))
+			break;
+		if (load_relaxed(&cq->base.has_backlog))
+			wc = mana_line_serve(cq, wc, end);
+		if (wc != end)
+			wc = take_from_rings(cq, wc, end);
+	} while (wc != end && mana_attention(cq, MANA_CQ_ALERTED));
+	return end_poll_with_chores(cq, first, wc);
+}
+
+int mana_poll_rings(struct mana_rdma_cq *cq, const struct ibv_wc *first, struct ibv_wc *wc,
+		    const struct ibv_wc *end)
+{
+	if (wc != end)
+		wc = take_from_rings(cq, wc, end);
+	if (unlikely(mana_attention(cq, MANA_CQ_URGENT)))
+		return mana_attention(cq, MANA_CQ_ALERTED) ? mana_poll_thoroughly(cq, first, wc, end)
+						      : end_poll_with_chores(cq, first, wc);
+	mana_unlock(&cq->base.lock);
+	return wc - first;
+}
