@@ -188,7 +188,8 @@ MANA_INLINE int poll_empty_rings(struct ibv_cq *ibv_cq, int max, struct ibv_wc *
 
 	if (load_relaxed(&cq->has_backlog))
 		return cq->ops->poll(ibv_cq, max, wc);
-	return unlikely(load_relaxed(&cq->attention)) ? cq->ops->poll_elsewhere(ibv_cq, max, wc) : 0;
+	return unlikely(load_relaxed(&cq->attention)) ? cq->ops->poll_elsewhere(ibv_cq, max, wc)
+						      : 0;
 }
 
 static MANA_OUTLINE int poll_other_rings(struct ibv_cq *cq, int max, struct ibv_wc *wc,

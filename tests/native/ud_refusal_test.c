@@ -332,7 +332,7 @@ static void a_qp_beyond_the_limits_is_refused(void **state)
 
 	assert_int_equal(ibv_query_device(context, &device), 0);
 	expect_no_ud_qp(context, QP_OPTIONS(.send_wr = device.max_qp_wr + 1), EINVAL);
-	expect_no_ud_qp(context, QP_OPTIONS(.recv_wr = device.max_qp_wr + 1), EINVAL);
+	expect_no_ud_qp(context, QP_OPTIONS(.recv_wr = 65537), EINVAL);
 	expect_no_ud_qp(context, QP_OPTIONS(.send_sge = 30), EINVAL);
 	expect_no_ud_qp(context, QP_OPTIONS(.recv_sge = device.max_sge + 1), EINVAL);
 	expect_no_ud_qp(context, QP_OPTIONS(.inline_bytes = 1 << 20), EINVAL);

@@ -12,7 +12,7 @@ MANA_INLINE void announce(struct mana_rq *rq, uint32_t head)
 	if (unlikely(!count))
 		return;
 	store_release(&queue->posted, head);
-	if (likely(mana_queue_mode(queue) == MANA_QUEUE_LIVE))
+	if (likely(mana_queue_mode(queue) == MANA_QUEUE_LIVE && !rq->window))
 		mana_rq_ring(rq, count, queue->ring.position);
 	else
 		mana_queue_withhold(queue, count);
@@ -112,6 +112,45 @@ int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	return 0;
 }
 
+static void ring_window(struct mana_rq *rq, uint32_t retired)
+{
+	struct mana_queue *queue = &rq->queue;
+	uint32_t posted = load_relaxed(&queue->posted);
+	uint32_t beyond = posted - retired - min(posted - retired, rq->window);
+
+	if (beyond >= queue->withheld || mana_queue_mode(queue) != MANA_QUEUE_LIVE)
+		return;
+	queue->withheld = beyond;
+	mana_rq_ring(rq, 0,
+		     beyond ? mana_recv_slot(queue, posted - beyond)->position
+			    : queue->ring.position);
+}
+
+/* A poller that finds the lock taken leaves this to its holder, who looks again once it is free. */
+void mana_rq_move_window(struct mana_rq *rq)
+{
+	struct mana_queue *queue = &rq->queue;
+
+	while (mana_trylock(&queue->lock)) {
+		uint32_t retired = load_acquire(&queue->retired);
+
+		ring_window(rq, retired);
+		atomic_store(&queue->lock.held, 0);
+		if (atomic_load(&queue->retired) == retired)
+			break;
+	}
+}
+
+int mana_rq_post_metered(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	int err;
+
+	mana_lock(&rq->queue.lock);
+	err = post_chain(rq, wr, bad_wr);
+	mana_rq_move_window(rq);
+	return err;
+}
+
 static void ring_withheld(struct mana_rq *rq)
 {
 	struct mana_queue *queue = &rq->queue;
@@ -131,9 +170,12 @@ void mana_rq_resume(struct mana_rq *rq)
 	struct mana_queue *queue = &rq->queue;
 
 	mana_queue_lock(queue);
-	if (mana_queue_change_mode(queue, MANA_QUEUE_PAUSED, MANA_QUEUE_LIVE) && queue->withheld)
+	if (mana_queue_change_mode(queue, MANA_QUEUE_PAUSED, MANA_QUEUE_LIVE) && queue->withheld &&
+	    !rq->window)
 		ring_withheld(rq);
 	mana_queue_unlock(queue);
+	if (rq->window)
+		mana_rq_move_window(rq);
 }
 
 void mana_rq_fail_oldest(struct mana_rq *rq, struct ibv_wc *wc, enum ibv_wc_status status,

@@ -9,6 +9,7 @@
 struct mana_rq {
 	struct mana_queue queue;
 	uint32_t count_unit; /* what a WQE adds to its doorbell: 0 where they are not counted */
+	uint32_t window;     /* see below; 0 for a queue that is not metered */
 };
 
 MANA_INLINE uint32_t mana_receive_capacity(const struct ibv_sge *sges, uint32_t count)
@@ -24,6 +25,15 @@ MANA_INLINE void mana_rq_ring(const struct mana_rq *rq, uint32_t count, uint32_t
 }
 
 int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+/*
+ * A *metered* queue is deeper than the adapter allows, so the adapter is told only of the oldest
+ * `window` receives. Its WQEs must be of the kind that doorbells do not count.
+ */
+int mana_rq_post_metered(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+/* For when receives have been retired. It waits for no lock. */
+void mana_rq_move_window(struct mana_rq *rq);
+
 /* Makes a paused queue live, and rings for the receives that were posted meanwhile. */
 void mana_rq_resume(struct mana_rq *rq);
 /* Completes the oldest receive with an error. Needs the CQ's lock. */

@@ -43,7 +43,7 @@ static_assert(sizeof(struct ibv_wc) == 3 * sizeof(mana_wc_third) &&
 		      offsetof(struct ibv_wc, qp_num) == 28 && IBV_WC_SUCCESS == 0,
 	      "the lanes that the two functions below fill");
 static_assert(offsetof(struct mana_send_slot, success) == offsetof(struct ibv_wc, status) &&
- offsetof(struct mana_send_slot, opcode) == offsetof(struct ibv_wc, opcode) &&
+		      offsetof(struct mana_send_slot, opcode) == offsetof(struct ibv_wc, opcode) &&
 		      offsetof(struct mana_send_slot, bytes) == offsetof(struct ibv_wc, byte_len),
 	      "a slot is masked into a completion");
 

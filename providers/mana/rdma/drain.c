@@ -32,7 +32,8 @@ static MANA_OUTLINE struct ibv_wc *take_unusual(struct mana_cq_ring *ring, struc
 	uint32_t type = rdma_cqe_type(cqe), receives = 0;
 
 	if (qp && qp->rq.share.srq)
-		receives = mana_take_dealt(&qp->rq, ring, cqe, wc, min(ring->hw.fenced - cqe, end - wc));
+		receives = mana_take_dealt(&qp->rq, ring, cqe, wc,
+					   min(ring->hw.fenced - cqe, end - wc));
 	else if (qp && rdma_cqe_has_immediate(type))
 		receives = mana_take_receive(&qp->rq.base.queue, ring, cqe, type, 0, wc);
 
@@ -133,8 +134,8 @@ static int end_poll_with_chores(struct mana_rdma_cq *cq, const struct ibv_wc *fi
 	return wc == first ? mana_cq_poll_nothing(&cq->base) : wc - first;
 }
 
-int mana_poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first,
-					struct ibv_wc *wc, const struct ibv_wc *end)
+int mana_poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first, struct ibv_wc *wc,
+			 const struct ibv_wc *end)
 {
 	if (mana_attention(cq, MANA_CQ_DOUBTS))
 		mana_line_review_doubts(cq, 1);
@@ -157,8 +158,9 @@ int mana_poll_rings(struct mana_rdma_cq *cq, const struct ibv_wc *first, struct 
 	if (wc != end)
 		wc = take_from_rings(cq, wc, end);
 	if (unlikely(mana_attention(cq, MANA_CQ_URGENT)))
-		return mana_attention(cq, MANA_CQ_ALERTED) ? mana_poll_thoroughly(cq, first, wc, end)
-						      : end_poll_with_chores(cq, first, wc);
+		return mana_attention(cq, MANA_CQ_ALERTED)
+			       ? mana_poll_thoroughly(cq, first, wc, end)
+			       : end_poll_with_chores(cq, first, wc);
 	mana_unlock(&cq->base.lock);
 	return wc - first;
 }

@@ -163,6 +163,8 @@ static struct ibv_wc *take_sorted(struct mana_rdma_rq *rq, struct ibv_wc *wc,
 					rq->sorted_origins[index & queue->slot_mask]);
 	}
 	store_release(&queue->retired, index);
+	if (rq->base.window)
+		mana_rq_move_window(&rq->base);
 	if (rq->share.srq && burst)
 		mana_share_complete(&rq->share, burst - rq->sorted, burst);
 	return wc;

@@ -37,8 +37,8 @@ static MANA_OUTLINE int poll_locked(struct mana_rdma_cq *cq, int max, struct ibv
 {
 	if (cq->draining)
 		return poll_draining(cq, max, wc);
-	return (mana_needs_thorough_poll(cq) ? mana_poll_thoroughly
-					     : mana_poll_rings)(cq, wc, wc, wc + max);
+	return (mana_needs_thorough_poll(cq) ? mana_poll_thoroughly : mana_poll_rings)(cq, wc, wc,
+										       wc + max);
 }
 
 static MANA_OUTLINE int screen_and_poll(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)

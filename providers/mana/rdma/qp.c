@@ -108,12 +108,17 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 	return 0;
 }
 
-/* A receive doorbell of UD counts no WQEs. */
 static int init_datagrams(struct mana_rdma_qp *qp)
 {
 	struct mana_rdma_rq *rq = &qp->rq;
+	uint32_t deepest = to_mana_context(qp->base.qp.pd->context)->limits.requests;
 
 	rq->base.count_unit = 0;
+	/* UCX asks for 4096 receives without looking at max_qp_wr, and posts them all. */
+	if (rq->base.queue.depth > deepest) {
+		rq->base.window = deepest;
+		rq->base.queue.single_threaded = false; /* its poller takes the lock too */
+	}
 	rq->sorted_origins = calloc(rq->base.queue.slot_mask + 1, sizeof(*rq->sorted_origins));
 	if (!rq->sorted_origins)
 		return ENOMEM;
@@ -142,6 +147,14 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 	return mana_rq_post(&to_rdma_qp(to_mana_qp(qp))->rq.base, wr, bad_wr);
 }
 
+static int post_datagram_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr)
+{
+	struct mana_rq *rq = &to_rdma_qp(to_mana_qp(qp))->rq.base;
+
+	return (rq->window ? mana_rq_post_metered : mana_rq_post)(rq, wr, bad_wr);
+}
+
 static int refuse_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (bad_wr)
@@ -165,7 +178,7 @@ static const struct mana_qp_ops *ops_for(const struct ibv_qp_init_attr_ex *attr)
 	static const struct mana_qp_ops datagram = {
 		COMMON_OPS,
 		.post_send = mana_rdma_post_datagrams,
-		.post_recv = post_recv,
+		.post_recv = post_datagram_recv,
 		.offer_batches = mana_rdma_offer_datagram_batches,
 	};
 

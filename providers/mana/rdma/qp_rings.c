@@ -156,9 +156,11 @@ static int create_ud(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 int mana_create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
 	const struct mana_limits *limits = &to_mana_context(attr->pd->context)->limits;
-	const struct ibv_qp_cap cap = qp->base.qp.cap;
+	struct ibv_qp_cap cap = qp->base.qp.cap;
 	int err;
 
+	if (qp->rq.base.window)
+		cap.max_recv_wr = qp->rq.base.window;
 	attr->cap = cap;
 	attr->cap.max_inline_data = 0; /* the adapter sees none */
 	if (qp->sq.is_datagram)

@@ -27,8 +27,9 @@ const struct gdma_cqe *mana_take_receives(const struct mana_rdma_cq *cq,
 
 /* A run arms its next PSN once. */
 const struct gdma_cqe *mana_take_answers(const struct mana_rdma_cq *cq,
-					 const struct mana_cq_ring *ring, const struct gdma_cqe *cqe,
-					 const struct gdma_cqe *end, struct ibv_wc *wc)
+					 const struct mana_cq_ring *ring,
+					 const struct gdma_cqe *cqe, const struct gdma_cqe *end,
+					 struct ibv_wc *wc)
 {
 	do {
 		uint32_t trailer = gdma_cqe_trailer(cqe);

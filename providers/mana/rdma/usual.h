@@ -24,8 +24,9 @@ const struct gdma_cqe *mana_take_receives(const struct mana_rdma_cq *cq,
 					  const struct gdma_cqe *cqe, const struct gdma_cqe *end,
 					  struct ibv_wc *wc);
 const struct gdma_cqe *mana_take_answers(const struct mana_rdma_cq *cq,
-					 const struct mana_cq_ring *ring, const struct gdma_cqe *cqe,
-					 const struct gdma_cqe *end, struct ibv_wc *wc);
+					 const struct mana_cq_ring *ring,
+					 const struct gdma_cqe *cqe, const struct gdma_cqe *end,
+					 struct ibv_wc *wc);
 
 /* Takes both kinds, of the CQEs that a peek has fenced. Returns how many, and consumes none. */
 MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
