@@ -10,7 +10,7 @@ add_executable(mana-selftest
   suite/batches.c suite/caps.c suite/concurrency.c suite/cq.c suite/crowds.c suite/data.c
   suite/disconnects.c suite/discovery.c suite/domains.c suite/errors.c suite/events.c suite/flush.c
   suite/handlers.c suite/inline.c suite/ordering.c suite/refusals.c suite/srq.c suite/states.c
-  suite/statuses.c suite/suite.c suite/traits.c suite/unsupported.c)
+  suite/statuses.c suite/suite.c suite/traits.c suite/ud.c suite/unsupported.c)
 target_include_directories(mana-selftest PRIVATE .)
 target_compile_definitions(mana-selftest PRIVATE _GNU_SOURCE SELFTEST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mana-selftest PRIVATE mana::dv ${CMAKE_DL_LIBS})

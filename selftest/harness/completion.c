@@ -24,6 +24,9 @@ struct ibv_wc read_current(struct ibv_cq_ex *cq)
 	wc.wc_flags = ibv_wc_read_wc_flags(cq);
 	if (wc.wc_flags & IBV_WC_WITH_IMM)
 		wc.imm_data = ibv_wc_read_imm_data(cq);
+	/* Only the CQ of a UD end was asked for it. */
+	if ((wc.wc_flags & IBV_WC_GRH) && cq->read_src_qp)
+		wc.src_qp = ibv_wc_read_src_qp(cq);
 	return wc;
 }
 
@@ -103,6 +106,11 @@ void check_completion(const struct pair_end *end, const struct ibv_wc *wc,
 	if (wc->status != IBV_WC_SUCCESS)
 		return;
 	check_equal(wc->opcode, wanted.opcode);
+	if (is_ud(end) && wc->opcode == IBV_WC_RECV) {
+		check(wc->wc_flags & IBV_WC_GRH);
+		check_equal(wc->src_qp, end->other.qp_num);
+		wanted.length += sizeof(struct ibv_grh);
+	}
 	if (wc->opcode == IBV_WC_RDMA_READ || (wc->opcode & IBV_WC_RECV))
 		check_equal(wc->byte_len, wanted.length);
 	if (!(wc->opcode & IBV_WC_RECV))

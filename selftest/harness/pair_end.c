@@ -75,6 +75,8 @@ static void create_cq(struct pair_end *end, enum side side)
 		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM | IBV_WC_EX_WITH_QP_NUM,
 	};
 
+	if (is_ud(end))
+		attr.wc_flags |= IBV_WC_EX_WITH_SRC_QP;
 	if (has(end, USE_THREAD_DOMAIN)) {
 		attr.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD;
 		attr.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
@@ -103,6 +105,13 @@ static void create_cqs(struct pair_end *end)
 	}
 }
 
+static enum ibv_qp_type type_of(const struct pair_end *end)
+{
+	if (is_ud(end))
+		return IBV_QPT_UD;
+	return has(end, USE_UC) ? IBV_QPT_UC : IBV_QPT_RC;
+}
+
 struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end)
 {
 	struct ibv_qp_init_attr_ex attr = {
@@ -112,9 +121,9 @@ struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end)
 		.cap = { .max_send_wr = end->spec.sends,
 			 .max_recv_wr = end->spec.receives,
 			 .max_send_sge = end->spec.sges,
-			 .max_recv_sge = end->spec.sges,
+			 .max_recv_sge = end->spec.sges + is_ud(end),
 			 .max_inline_data = end->spec.inline_bytes },
-		.qp_type = has(end, USE_UC) ? IBV_QPT_UC : IBV_QPT_RC,
+		.qp_type = type_of(end),
 		.sq_sig_all = has(end, SIGNAL_ALL),
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = end->pd,
@@ -122,10 +131,11 @@ struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end)
 
 	if (has(end, USE_WR_API)) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-		attr.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
-				      IBV_QP_EX_WITH_RDMA_WRITE |
-				      IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-		if (!has(end, USE_UC))
+		attr.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+		if (attr.qp_type != IBV_QPT_UD)
+			attr.send_ops_flags |=
+				IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+		if (attr.qp_type == IBV_QPT_RC)
 			attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ;
 	}
 	return attr;
@@ -156,6 +166,8 @@ static void create_qp(struct pair_end *end)
 	    (errno == EOPNOTSUPP ||
 	     (errno == EINVAL && adapter_is_mana() && !provider_is_libmana())))
 		skip("UC QPs are not supported");
+	if (!qp && is_ud(end) && errno == EOPNOTSUPP)
+		skip("UD QPs are not supported");
 	if (!qp && has(end, USE_WR_API) && (errno == EOPNOTSUPP || errno == EINVAL))
 		skip("ibv_wr_* is not supported");
 	end->qp = check_created(qp, "ibv_create_qp");
@@ -179,6 +191,27 @@ static void add_buffer(struct pair_end *end, const struct pair_end *lender)
 	defer(release_mr, end->mr);
 }
 
+static int release_end_ah(void *object)
+{
+	struct pair_end *end = object;
+
+	return end->ah ? ibv_destroy_ah(end->ah) : 0;
+}
+
+void replace_ah(struct pair_end *end, struct ibv_ah *ah)
+{
+	check_ok(release_end_ah(end));
+	end->ah = ah;
+}
+
+static void prepare_for_datagrams(struct pair_end *end)
+{
+	end->grh_mr = created(ibv_reg_mr(end->pd, scratch(sizeof(struct ibv_grh)),
+					 sizeof(struct ibv_grh), IBV_ACCESS_LOCAL_WRITE));
+	defer(release_mr, end->grh_mr);
+	defer(release_end_ah, end);
+}
+
 struct pair_end *create_end(struct spec spec, struct borrowed borrowed)
 {
 	struct pair_end *end = scratch(sizeof(*end));
@@ -194,6 +227,8 @@ struct pair_end *create_end(struct spec spec, struct borrowed borrowed)
 	} else {
 		create_cqs(end);
 	}
+	if (is_ud(end))
+		prepare_for_datagrams(end);
 	end->srq = borrowed.srq;
 	create_qp(end);
 
@@ -217,6 +252,7 @@ static struct qp_path path_of(const struct pair_end *end)
 		.mtu = smaller(end->self.mtu, end->other.mtu),
 		.send_psn = end->spec.psn,
 		.recv_psn = end->spec.psn,
+		.qkey = QKEY,
 		.access = has(end, NO_REMOTE_ACCESS) ? 0 : REMOTE_ACCESS,
 		.reads_out = smaller(end->self.reads, end->other.reads),
 		.reads_in = end->self.reads,
@@ -242,6 +278,11 @@ void modify_to(struct pair_end *end, enum ibv_qp_state state)
 	struct qp_path path = path_of(end);
 
 	check_errno(try_move_qp(end->qp, &path, state), 0, "ibv_modify_qp");
+	if (is_ud(end) && state == IBV_QPS_RTR && !end->ah) {
+		struct ibv_qp_attr attr = path_attributes(&path, state);
+
+		end->ah = created(ibv_create_ah(end->pd, &attr.ah_attr));
+	}
 }
 
 struct ibv_qp_attr query_qp(const struct pair_end *end, struct ibv_qp_init_attr *init)

@@ -8,6 +8,7 @@
 
 #define DEFAULT_DEPTH 16
 #define DEFAULT_BYTES 16384
+#define QKEY 0x11223344 /* of every UD end */
 
 enum side {
 	SEND_SIDE,
@@ -28,6 +29,7 @@ enum feature {
 	NO_RNR_RETRY = 1 << 9,
 	QUICK_TIMEOUT = 1 << 10,
 	LOOPBACK = 1 << 11, /* both ends are here, even with a peer */
+	USE_UD = 1 << 12,
 };
 
 /* 0 picks a default. Fixed-width members only, as this travels to the peer. */
@@ -74,6 +76,11 @@ struct pair_end {
 	uint8_t *buffer;
 	struct ibv_mr *mr;
 	unsigned events[SIDE_COUNT];
+
+	/* UD only. Each receive gets a first SGE for its GRH, so a case speaks of the message
+	 * alone. */
+	struct ibv_mr *grh_mr;
+	struct ibv_ah *ah; /* to the other end, from RTR on */
 };
 
 /* What a new end takes from elsewhere; NULL members are made anew. */
@@ -88,6 +95,8 @@ struct pair_end *create_end(struct spec spec, struct borrowed borrowed);
 /* The attributes that made, or would make, this end's QP. */
 struct ibv_qp_init_attr_ex end_init_attr(const struct pair_end *end);
 void destroy_end_qp(struct pair_end *end);
+/* The end's later sends use this AH, and the one before it is destroyed. */
+void replace_ah(struct pair_end *end, struct ibv_ah *ah);
 
 /* For the usual move to this state. required_qp_mask() picks those that count. */
 struct ibv_qp_attr attributes_for(const struct pair_end *end, enum ibv_qp_state state);
@@ -95,6 +104,11 @@ void modify_to(struct pair_end *end, enum ibv_qp_state state);
 /* These two skip the step if the provider lacks the verb. `init` may be NULL. */
 struct ibv_qp_attr query_qp(const struct pair_end *end, struct ibv_qp_init_attr *init);
 void resize_cq(struct ibv_cq *cq, int cqe);
+
+static inline bool is_ud(const struct pair_end *end)
+{
+	return end->spec.features & USE_UD;
+}
 
 static inline uint32_t mtu_bytes(const struct pair_end *end)
 {

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Tells apart another protocol, another version of this one, and another byte order. */
-#define MAGIC 0x4d535401
+#define MAGIC 0x4d535402
 #define MOST_ENDPOINTS 64
 #define MOST_BUFFER_BYTES (4 << 20)
 #define FIRST_CONNECTION_S 600

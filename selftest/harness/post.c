@@ -2,6 +2,7 @@
 #include "post.h"
 
 #include <endian.h>
+#include <string.h>
 
 #define MOST_PIECES 64
 
@@ -75,8 +76,27 @@ struct ibv_send_wr *build_sends(const struct pair_end *end, struct posting posti
 		wr->wr.rdma.remote_addr =
 			end->other.buffer + posting.remote_offset + i * posting.length;
 		wr->wr.rdma.rkey = end->other.rkey ^ (posting.options & BAD_RKEY ? KEY_DAMAGE : 0);
+		if (is_ud(end)) {
+			wr->wr.ud.ah = end->ah;
+			wr->wr.ud.remote_qpn = end->other.qp_num;
+			wr->wr.ud.remote_qkey =
+				QKEY ^ (posting.options & BAD_QKEY ? KEY_DAMAGE : 0);
+		}
 	}
 	return chain;
+}
+
+static void add_room_for_grhs(const struct pair_end *end, struct ibv_recv_wr *chain, size_t count)
+{
+	const struct ibv_mr *mr = end->grh_mr;
+	struct ibv_sge *sges = scratch(count * (chain->num_sge + 1) * sizeof(*sges));
+
+	for (struct ibv_recv_wr *wr = chain; wr; wr = wr->next) {
+		sges[0] = (struct ibv_sge){ (uintptr_t)mr->addr, mr->length, mr->lkey };
+		memcpy(sges + 1, wr->sg_list, wr->num_sge * sizeof(*sges));
+		wr->sg_list = sges;
+		sges += ++wr->num_sge;
+	}
 }
 
 struct ibv_recv_wr *build_receives(const struct pair_end *end, struct posting posting)
@@ -92,6 +112,8 @@ struct ibv_recv_wr *build_receives(const struct pair_end *end, struct posting po
 			.sg_list = sges + i * sge_count(&posting),
 			.num_sge = (int)sge_count(&posting),
 		};
+	if (is_ud(end))
+		add_room_for_grhs(end, chain, count);
 	return chain;
 }
 
@@ -131,6 +153,8 @@ void add_to_batch(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 	default:
 		fail("the QP was not created for opcode %d", wr->opcode);
 	}
+	if (qp->qp_base.qp_type == IBV_QPT_UD)
+		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
 	if (wr->send_flags & IBV_SEND_INLINE)
 		set_inline_data(qp, wr);
 	else if (wr->num_sge == 1)

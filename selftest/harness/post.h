@@ -12,6 +12,7 @@ enum posting_option {
 	UNSIGNALED = 1 << 0,
 	BAD_LKEY = 1 << 1,
 	BAD_RKEY = 1 << 2,
+	BAD_QKEY = 1 << 3,
 };
 
 /* Fixed-width members only, as this travels to the peer. */

@@ -5,7 +5,6 @@
 #include "probes.h"
 #include "rnic.h"
 
-#define QKEY 0x11111111
 #define DEPTH 4
 #define MANY_SGES 3
 #define CQ_ENTRIES 64

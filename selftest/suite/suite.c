@@ -19,6 +19,7 @@ const struct topic topics[] = {
 	{ "events", event_cases },
 	{ "batches", batch_cases },
 	{ "srq", srq_cases },
+	{ "ud", ud_cases },
 	{ "domains", domain_cases },
 	{ "concurrency", concurrency_cases },
 	{ "unsupported", unsupported_cases },

@@ -33,7 +33,8 @@ extern const struct topic topics[];
 extern const struct test_case data_cases[], ordering_cases[], caps_cases[], refusal_cases[],
 	error_cases[], status_cases[], discovery_cases[], flush_cases[], disconnect_cases[],
 	state_cases[], inline_cases[], cq_cases[], crowd_cases[], handler_cases[], event_cases[],
-	batch_cases[], srq_cases[], domain_cases[], concurrency_cases[], unsupported_cases[];
+	batch_cases[], srq_cases[], ud_cases[], domain_cases[], concurrency_cases[],
+	unsupported_cases[];
 
 /* Provokes an error, so it needs a step of its own. */
 bool lacks_error_cqes(void);

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from manalab import paths
+from manalab.contents import UD_KERNEL
 from tests.selftest.selftest_report import CASES_ONLY, SUITE_BREAKS, WITH_SRQS, Report, check_ours
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("conformance_peers.toml").read_text())
@@ -59,10 +60,10 @@ def test_rxe_passes_every_case_but_for_its_listed_faults(guest):
 
 
 @pytest.mark.long
-@pytest.mark.guest(allow=STOCK_BREAKS)
+@pytest.mark.guest(allow=STOCK_BREAKS, kernel=UD_KERNEL)
 def test_stock_and_rxe_fail_exactly_their_listed_cases(guest):
     ours = run_suite(guest, "mana_0", 120)
-    check_ours(ours, "7.3")
+    check_ours(ours, UD_KERNEL)
     assert {report.split(": ")[2] for report in guest.take_reports()} <= set(SUITE_BREAKS)
     # Each completion that never comes costs half a deadline, so these two get a shorter one.
     stock = run_suite(guest, "mana_0", 10, provider="stock", rdma_core="65.0")

@@ -4,7 +4,7 @@
 import pytest
 from comparison import cases
 
-from manalab.contents import KERNELS
+from manalab.contents import KERNELS, UD_KERNEL
 from tests.selftest.example_output import check_raw_rss
 from tests.selftest.selftest_report import (
     ASSUMPTIONS, ETHERNET_PROBES_BREAK, PROBES_BREAK, WITH_SRQS, Report, check_ours,
@@ -13,7 +13,9 @@ from tests.selftest.selftest_report import (
 RUN_DEADLINE = 900
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # With a peer, every post and every check at the far end is a round trip over emulated TCP.
-QUICK_WITH_A_PEER = ["data/*immediate*", "errors/*", "flush/*reset*", "events/each*", "probe/*psn*"]
+QUICK_WITH_A_PEER = [
+    "data/*immediate*", "ud/*immediate", "errors/*", "flush/*reset*", "events/each*", "probe/*psn*",
+]
 
 
 def selftest(guest, *arguments):
@@ -58,6 +60,12 @@ def test_some_steps_pass_between_two_adapters(guest):
 @pytest.mark.guest(allow=PROBES_BREAK)
 def test_every_step_passes_between_two_adapters(guest, kernel):
     run_with_a_peer(guest, [])
+
+
+@pytest.mark.long
+@pytest.mark.guest(allow=PROBES_BREAK, kernel=UD_KERNEL)
+def test_the_cases_of_ud_pass_between_two_adapters(guest):
+    run_with_a_peer(guest, ["ud/*"])
 
 
 def test_a_port_that_is_in_use_is_left_alone(guest, kernel):

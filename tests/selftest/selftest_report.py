@@ -19,11 +19,11 @@ PROBES_BREAK = ("memory-key", "cq-unrung")
 ETHERNET_PROBES_BREAK = ("bad-wqe",)
 
 KERNEL_LACKS = {
-    "6.12": {NO_UC, NO_ACCESS_FLAGS, NO_ERROR_CQES},
-    "6.17": {NO_UC, NO_ACCESS_FLAGS},
-    "6.18": {NO_UC},
-    "7.2": {NO_UC},
-    "7.3": set(),
+    "6.12": {NO_UD, NO_UC, NO_ACCESS_FLAGS, NO_ERROR_CQES},
+    "6.17": {NO_UD, NO_UC, NO_ACCESS_FLAGS},
+    "6.18": {NO_UD, NO_UC},
+    "7.2": {NO_UD, NO_UC},
+    "7.3": {NO_UD},
     "7.3-ud": set(),
 }
 
