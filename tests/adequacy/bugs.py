@@ -69,6 +69,11 @@ BUGS = [
     Bug("inline_overwrites_busy_slot", "rdma/send.c",
         "if (!mana_queue_room(&sq->queue, sq->head))", "if (false)"),
 
+    # Datagrams
+    Bug("addresses_share_one_slot", "rdma/datagram.h", "index & qp->sq.queue.slot_mask", "0"),
+    Bug("batch_reuses_last_destination", "rdma/post_wr_datagram.c",
+        "qp->base.request.wr.ud.ah = NULL;"),
+
     # Locks left out or held too long, and weak ordering
     Bug("waiter_only_yields", "queue/lock.c", "if (yielded)", "if (yielded && false)"),
     Bug("kernel_told_inside_a_batch", "rdma/poll.c", " && first != &cq->base.shown"),

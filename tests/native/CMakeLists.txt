@@ -41,7 +41,7 @@ foreach(topic device every_verb kernel_failure manadv memory transfer)
 endforeach()
 native_test(firmware_limits KERNELS 7.3)
 native_test(kernels KERNELS 7.3) # which chooses each kernel itself
-native_test(free_order)
+native_test(free_order KERNELS 7.3 7.3-ud 6.12 6.17)
 native_test(ah KERNELS 7.3 6.12 LABELS release)
 native_test(rereg KERNELS 7.3 6.12 LABELS release)
 native_test(srq KERNELS 7.3 6.12 LABELS release)

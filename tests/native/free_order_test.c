@@ -78,10 +78,14 @@ static void make_busy_qp(struct garbage *garbage, struct endpoint end, uint64_t 
 
 	if (kernel_has("uc") && random_below(seed, 2))
 		end.options.type = IBV_QPT_UC;
+	if (kernel_has("ud") && random_below(seed, 2))
+		end.options.type = IBV_QPT_UD;
 	attr = qp_init_attr(&end);
 	end.qp = keep(garbage, ibv_create_qp(end.pd, &attr));
 	connect_endpoints(&end, &end);
-	post_recvs(&end, 2);
+	if (end.ah)
+		keep_object(garbage, end.ah);
+	post_recvs(&end, 2, .length = 200);
 	post_send(&end, .flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED);
 	if (!random_below(seed, 4))
 		move_to_state(&end, IBV_QPS_ERR);

@@ -19,10 +19,12 @@ struct queue_run {
 
 static int post_one(const struct queue_run *run, unsigned int id)
 {
-	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_SEND, IBV_WR_RDMA_WRITE_WITH_IMM };
+	uint32_t grh = grh_bytes(run->endpoint);
+	const enum ibv_wr_opcode opcodes[] = { IBV_WR_SEND, grh ? IBV_WR_SEND_WITH_IMM
+								: IBV_WR_RDMA_WRITE_WITH_IMM };
 
 	if (run->receives)
-		return try_post_recv(run->endpoint, .wr_id = id);
+		return try_post_recv(run->endpoint, .wr_id = id, .length = grh + 64);
 	return try_post_send(run->endpoint, .wr_id = id, .opcode = opcodes[id % 2],
 			     .flags = IBV_SEND_SIGNALED | (id % 3 ? 0 : IBV_SEND_INLINE));
 }
@@ -79,15 +81,15 @@ static struct queue_run *start_run(struct endpoint *endpoint, bool receives, boo
 	return run;
 }
 
-static struct endpoint *connect_for_runs(void)
+static struct endpoint *connect_for_runs(enum ibv_qp_type type)
 {
 	/* Room for the whole run, so that no thread waits long for another to get a core. */
-	return connect_pair(.send_wr = 512, .recv_wr = 512, .inline_bytes = 64);
+	return connect_pair(.type = type, .send_wr = 512, .recv_wr = 512, .inline_bytes = 64);
 }
 
 static void posters_and_pollers_on_one_qp_complete_each_request_once(void **state)
 {
-	struct endpoint *client = connect_for_runs();
+	struct endpoint *client = connect_for_runs(IBV_QPT_RC);
 	struct queue_run *receives = start_run(client->peer, true, false);
 	struct queue_run *sends = start_run(client, false, false);
 
@@ -97,9 +99,9 @@ static void posters_and_pollers_on_one_qp_complete_each_request_once(void **stat
 	assert_int_equal(standin_counter(1, "rc_rx_bytes"), TOTAL * 64);
 }
 
-static void a_modify_to_err_amid_posters_and_pollers_loses_no_request(void **state)
+static void modify_to_err_amid_runs(enum ibv_qp_type type)
 {
-	struct endpoint *client = connect_for_runs();
+	struct endpoint *client = connect_for_runs(type);
 	struct queue_run *receives = start_run(client->peer, true, true);
 	struct queue_run *sends = start_run(client, false, true);
 
@@ -110,6 +112,17 @@ static void a_modify_to_err_amid_posters_and_pollers_loses_no_request(void **sta
 	join_threads();
 	assert_int_equal(sends->completed, TOTAL);
 	assert_int_equal(receives->completed, TOTAL);
+}
+
+static void a_modify_to_err_amid_posters_and_pollers_loses_no_request(void **state)
+{
+	modify_to_err_amid_runs(IBV_QPT_RC);
+}
+
+static void a_modify_to_err_amid_datagrams_loses_no_request(void **state)
+{
+	set("kernel-ud", "yes");
+	modify_to_err_amid_runs(IBV_QPT_UD);
 }
 
 struct bystander {
@@ -199,6 +212,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(posters_and_pollers_on_one_qp_complete_each_request_once),
 		TEST(a_modify_to_err_amid_posters_and_pollers_loses_no_request),
+		TEST(a_modify_to_err_amid_datagrams_loses_no_request),
 		TEST(qps_are_destroyed_while_other_threads_poll_their_cq),
 		TEST(threads_create_and_destroy_qps_on_the_same_cqs),
 	};
