@@ -27,7 +27,7 @@ static int check_attributes(struct ibv_context *context, const struct ibv_cq_ini
 		return mana_refuse(context, EINVAL, "a CQ holds 0 to %u completions, not %d", most,
 				   (int)attr->cqe);
 	if (attr->comp_vector >= (uint32_t)context->num_comp_vectors)
-		return mana_refuse(context, EINVAL, "comp_vector is 0 to %d, not %d",
+		return mana_refuse(context, EINVAL, "comp_vector must be 0 to %d, not %d",
 				   context->num_comp_vectors - 1, (int)attr->comp_vector);
 	if (!check_comp_mask(attr->comp_mask,
 			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))

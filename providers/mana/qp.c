@@ -69,7 +69,7 @@ static int create_by_type(const struct ibv_qp_init_attr_ex *attr, struct mana_qp
 	    attr->recv_cq->context != context)
 		return mana_refuse(context, EINVAL, "a QP needs CQs of its context");
 	if (attr->cap.max_inline_data > MANA_MAX_INLINE_BYTES)
-		return mana_refuse(context, EINVAL, "max_inline_data is at most %d, not %u",
+		return mana_refuse(context, EINVAL, "max_inline_data must be at most %d, not %u",
 				   MANA_MAX_INLINE_BYTES, attr->cap.max_inline_data);
 	if (attr->qp_type != IBV_QPT_RAW_PACKET)
 		return mana_rdma_qp_create(attr, qp);

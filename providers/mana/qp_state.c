@@ -171,9 +171,10 @@ static int check_values(struct ibv_qp *qp, const struct ibv_qp_attr *attr, int m
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
 		if ((mask & ranges[i].bit) &&
 		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
-			return mana_refuse(qp->context, EINVAL, "QP %#x: %s is %u to %u, not %u",
-					   qp->qp_num, ranges[i].name, ranges[i].least,
-					   ranges[i].most, ranges[i].value);
+			return mana_refuse(qp->context, EINVAL,
+					   "QP %#x: %s must be %u to %u, not %u", qp->qp_num,
+					   ranges[i].name, ranges[i].least, ranges[i].most,
+					   ranges[i].value);
 	return 0;
 }
 

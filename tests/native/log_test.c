@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the log says of a call that is refused. */
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "support/connection.h"
@@ -163,8 +164,13 @@ static void limit_locked_memory(rlim_t bytes)
 	standin_limit_locked_memory(bytes);
 }
 
-#define expect_limit(what, needs) \
-	expect_line(what, "needs " needs " KiB of locked memory", "the limit is 2 KiB", "ulimit -l")
+static void expect_limit(const char *what, unsigned int kib)
+{
+	char needs[64];
+
+	snprintf(needs, sizeof(needs), "needs %u KiB of locked memory", kib);
+	expect_line(what, needs, "the limit is 2 KiB", "ulimit -l");
+}
 
 static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(void **state)
 {
@@ -174,20 +180,20 @@ static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(vo
 
 	limit_locked_memory(2 * KIB);
 	expect_refusal(ibv_reg_mr(end->pd, end->buffer + 1, 8 * KIB, 0), ENOMEM);
-	expect_limit("ibv_reg_mr", "12");
+	expect_limit("ibv_reg_mr", 12);
 	assert_int_not_equal(ibv_rereg_mr(end->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
 					  IBV_ACCESS_LOCAL_WRITE),
 			     0);
-	expect_limit("ibv_reg_mr", "16");
+	expect_limit("ibv_reg_mr", 16);
 	expect_refusal(ibv_create_cq(end->context, 1024, NULL, NULL, 0), ENOMEM);
-	expect_limit("ibv_create_cq", "64");
+	expect_limit("ibv_create_cq", 64);
 	expect_refusal(ibv_create_qp(end->pd, &attr), ENOMEM);
-	expect_limit("ibv_create_qp", "20");
+	expect_limit("ibv_create_qp", 20);
 	attr.cap.max_recv_wr = 256;
 	expect_refusal(ibv_create_qp(end->pd, &attr), ENOMEM);
-	expect_limit("a further ring", "32");
+	expect_limit("a further ring", 32);
 	assert_int_equal(try_post_send(end, .flags = IBV_SEND_INLINE), ENOMEM);
-	expect_limit("inline data", "16");
+	expect_limit("inline data", 16);
 
 	limit_locked_memory(0);
 	expect_refusal(ibv_reg_mr(end->pd, end->buffer, 64, 0), EPERM);
@@ -203,11 +209,24 @@ static void a_raw_queue_that_meets_the_limit_on_locked_memory_gives_its_figures(
 
 	limit_locked_memory(2 * KIB);
 	expect_refusal(ibv_create_qp(port->domain, &send), ENOMEM);
-	expect_limit("the raw QP", "4");
+	expect_limit("the raw QP", 4);
 	expect_refusal(ibv_create_wq(port->context, &recv), ENOMEM);
-	expect_limit("ibv_create_wq", "4");
+	expect_limit("ibv_create_wq", 4);
 	assert_int_equal(try_move_raw_qp(qp, IBV_QPS_INIT), ENOMEM);
-	expect_limit("headers", "4");
+	expect_limit("headers", 4);
+}
+
+static void a_ud_qp_that_meets_the_limit_on_locked_memory_gives_its_figures(void **state)
+{
+	struct ibv_qp_init_attr attr;
+	struct endpoint *end;
+
+	set("kernel", "7.3-ud");
+	end = prepare_endpoint(open_rnic(0), QP_OPTIONS(.type = IBV_QPT_UD));
+	attr = qp_init_attr(end);
+	limit_locked_memory(2 * KIB);
+	expect_refusal(ibv_create_qp(end->pd, &attr), ENOMEM);
+	expect_limit("addresses", 4);
 }
 
 static void the_limit_is_not_blamed_for_what_fits_in_it(void **state)
@@ -403,6 +422,7 @@ int main(int argc, char **argv)
 		LOG_TEST(a_wrong_step_or_value_is_explained),
 		LOG_TEST(each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures),
 		LOG_TEST(a_raw_queue_that_meets_the_limit_on_locked_memory_gives_its_figures),
+		LOG_TEST(a_ud_qp_that_meets_the_limit_on_locked_memory_gives_its_figures),
 		LOG_TEST(the_limit_is_not_blamed_for_what_fits_in_it),
 		LOG_TEST(an_errno_is_explained_for_the_verb_that_gave_it),
 		LOG_TEST(each_create_and_destroy_that_the_kernel_refuses_has_one_line),

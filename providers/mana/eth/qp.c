@@ -221,10 +221,12 @@ static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 		return mana_refuse(context, EINVAL, "a TSO header has at most %d bytes",
 				   MANA_MAX_TSO_HEADER_BYTES);
 	if (cap->max_send_wr > limits->requests || cap->max_recv_wr > limits->requests)
-		return mana_refuse(context, EINVAL, "a queue holds at most %u requests",
+		return mana_refuse(context, EINVAL,
+				   "max_send_wr and max_recv_wr must be at most %u",
 				   limits->requests);
 	if (cap->max_send_sge > GDMA_MAX_SEND_SGES || cap->max_recv_sge > limits->sges)
-		return mana_refuse(context, EINVAL, "a send has at most %d SGEs, and a receive %u",
+		return mana_refuse(context, EINVAL,
+				   "max_send_sge must be at most %d, and max_recv_sge %u",
 				   GDMA_MAX_SEND_SGES, limits->sges);
 	return 0;
 }

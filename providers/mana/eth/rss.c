@@ -75,8 +75,9 @@ static int check_wqs(const struct mana_table *table)
 					   "a WQ serves one RSS QP, once: create new WQs and CQs");
 		for (uint32_t earlier = 0; earlier < i; earlier++)
 			if (table->wqs[earlier] == table->wqs[i])
-				return mana_refuse(table->ibv.context, EINVAL,
-						   "a table must repeat a list of distinct WQs");
+				return mana_refuse(
+					table->ibv.context, EINVAL,
+					"an indirection table must repeat a list of distinct WQs");
 	}
 	return 0;
 }
@@ -93,7 +94,8 @@ static int check_attributes(struct ibv_context *context, const struct ibv_qp_ini
 	if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ ||
 	    hash->rx_hash_key_len > key_room || (hash->rx_hash_key_len && !hash->rx_hash_key))
 		return mana_refuse(context, EINVAL,
-				   "the hash is Toeplitz, with a key of 0 to %zu bytes", key_room);
+				   "an RSS hash must be Toeplitz, with a key of 0 to %zu bytes",
+				   key_room);
 	if (attr->cap.max_recv_wr || attr->cap.max_recv_sge || attr->recv_cq ||
 	    (attr->cap.max_send_wr && !attr->send_cq))
 		return mana_refuse(

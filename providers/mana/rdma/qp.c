@@ -43,9 +43,11 @@ static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 	const struct ibv_qp_cap *cap = &attr->cap;
 
 	if (cap->max_send_wr > depth || cap->max_recv_wr > depth)
-		return mana_refuse(context, EINVAL, "a queue holds at most %u requests", depth);
+		return mana_refuse(context, EINVAL,
+				   "max_send_wr and max_recv_wr must be at most %u", depth);
 	if (cap->max_send_sge > RDMA_MAX_SEND_SGES || cap->max_recv_sge > GDMA_MAX_RECV_SGES)
-		return mana_refuse(context, EINVAL, "a send has at most %d SGEs, and a receive %d",
+		return mana_refuse(context, EINVAL,
+				   "max_send_sge must be at most %d, and max_recv_sge %d",
 				   RDMA_MAX_SEND_SGES, GDMA_MAX_RECV_SGES);
 	if (!mana_is_rdma_cq(attr->send_cq) || !mana_is_rdma_cq(attr->recv_cq))
 		return mana_refuse(
