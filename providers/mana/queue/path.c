@@ -38,12 +38,12 @@ static void judge_gids(struct mana_text *why, struct ibv_context *context,
 	struct ibv_gid_entry source;
 	int query_error = ibv_query_gid_ex(context, path->port_num, index, &source, 0);
 
+	if (query_error && query_error != EINVAL && query_error != ENODATA)
+		return;
 	mana_text_add_gid(&address, peer);
-	if (query_error == EINVAL || query_error == ENODATA)
+	if (query_error)
 		mana_text_add(why, "port %u has no GID %u: choose another sgid_index",
 			      path->port_num, index);
-	else if (query_error)
-		return;
 	else if (!peer->global.subnet_prefix && !peer->global.interface_id)
 		mana_text_add(why, "the peer's GID is zero: it may have read an empty GID index");
 	else if (mana_gid_is_ipv4(&source.gid) != mana_gid_is_ipv4(peer))

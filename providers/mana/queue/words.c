@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stddef.h>
 
-#include "words.h"
+#include "queue/words.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
