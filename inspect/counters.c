@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "counters.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +19,27 @@ const char *const counter_names[COUNTERS] = {
 	[COUNTER_PACKETS_RECEIVED] = "rx_packets",
 };
 
-/* Through the process's own root, as a container may have a device that is hidden outside it */
+/*
+ * A container may have a device that is hidden outside it. But Linux shows counters only in the
+ * first network namespace, so our own sysfs may have what the process's lacks.
+ */
+static FILE *open_counter(const struct process *process, const struct port *port,
+			  enum counter counter)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/%s/ports/%u/hw_counters/%s", port->directory, port->number,
+		 counter_names[counter]);
+	file = process_file(process, "root%s", path);
+	if (!file && !fnmatch("/sys/class/infiniband/[!.]*", port->directory, FNM_PATHNAME))
+		file = open_regular(AT_FDCWD, path);
+	return file;
+}
+
 static bool read_counter(const struct process *process, struct port *port, enum counter counter)
 {
-	FILE *file = process_file(process, "root/%s/ports/%u/hw_counters/%s", port->directory,
-				  port->number, counter_names[counter]);
+	FILE *file = open_counter(process, port, counter);
 	char text[32] = "", *end;
 
 	if (!file)

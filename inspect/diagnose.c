@@ -85,7 +85,7 @@ static void check_receives(struct examination *exam, const struct qp *before, co
 	uint64_t refused = counter_rise(qp->port, COUNTER_RNR_NAKS_SENT);
 	struct finding finding = { .kind = FINDING_NO_RECEIVE, .qp = qp, .is_hint = true };
 
-	if (!has_no_receive(before) || !has_no_receive(qp) ||
+	if (qp->is_one_sided || !has_no_receive(before) || !has_no_receive(qp) ||
 	    !stood_still(&before->receives, &qp->receives) ||
 	    (qp->receives.cq && qp->receives.cq->direct))
 		return;

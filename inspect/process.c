@@ -24,7 +24,7 @@ void process_refused(const struct process *process, int err)
 }
 
 /* Part of the path may be the process's choice, and opening a device or a FIFO has effects. */
-static FILE *open_regular(int directory, const char *path)
+FILE *open_regular(int directory, const char *path)
 {
 	struct stat status;
 	FILE *file;

@@ -25,7 +25,9 @@ void process_open(struct process *process, pid_t pid);
 void process_refresh(struct process *process);
 void process_close(struct process *process);
 
-/* Opens a regular file by its path under /proc/PID. NULL with errno on failure. */
+/* Both open only a regular file, and give NULL with errno on failure. */
+FILE *open_regular(int directory, const char *path);
+/* By its path under /proc/PID */
 FILE *process_file(const struct process *process, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /* For a file of the process, or its memory, that gave this errno */

@@ -11,11 +11,6 @@
 #define MOST_SLOTS (1U << 22)
 #define WINDOW_SLOTS 64U
 
-static bool is_power_of_two(uint32_t number)
-{
-	return number && !(number & (number - 1));
-}
-
 void note_failure(struct qp_reading *qp, struct mana_failure failure, bool of_a_send)
 {
 	const struct mana_vendor_error *words = mana_vendor_error(failure.vendor_error);
@@ -119,7 +114,7 @@ static bool move_to_cqe(struct cqe_window *window, uint32_t index)
 	return window->filled;
 }
 
-static bool is_plausible(const struct gdma_cq *ring)
+static bool is_plausible_ring(const struct gdma_cq *ring)
 {
 	return ring->entries_log < 32 && ring->entries == 1U << ring->entries_log &&
 	       ring->entries >= GDMA_CQ_MIN_ENTRIES && ring->cqes &&
@@ -170,7 +165,7 @@ void read_cqes(struct process *process, struct cq *row, const struct mana_cq *co
 
 	do {
 		if (++rings > MOST_RINGS || !READ(process, address, &ring) ||
-		    (uintptr_t)ring.cq != row->address || !is_plausible(&ring.hw) ||
+		    (uintptr_t)ring.cq != row->address || !is_plausible_ring(&ring.hw) ||
 		    !read_ring(process, row, address, &ring.hw, IS_SET(copy->is_ethernet),
 			       owners) ||
 		    !READ(process, address, &again)) {
@@ -196,6 +191,12 @@ struct slot_window {
 		struct mana_recv_slot receives[WINDOW_SLOTS];
 	} slots;
 };
+
+static bool has_plausible_slots(const struct mana_queue *queue)
+{
+	return queue->slot_mask < MOST_SLOTS && !(queue->slot_mask & (queue->slot_mask + 1)) &&
+	       queue->slots && (uintptr_t)queue->slots < UINTPTR_MAX / 2;
+}
 
 static bool sends(const struct queue_reading *queue)
 {
@@ -335,6 +336,18 @@ static uint32_t count_held(struct slot_window *window, uint32_t most)
 	return count;
 }
 
+bool newest_send_is_one_sided(struct process *process, struct queue_reading *queue)
+{
+	struct slot_window window;
+	enum ibv_wc_opcode opcode;
+
+	if (!queue->row->posted || !has_plausible_slots(&queue->copy))
+		return false;
+	window = (struct slot_window){ .process = process, .queue = queue };
+	opcode = send_slot(&window, queue->row->posted - 1)->opcode;
+	return opcode == IBV_WC_RDMA_WRITE || opcode == IBV_WC_RDMA_READ;
+}
+
 void read_requests(struct process *process, struct queue_reading *queue, uint32_t latest)
 {
 	const struct mana_queue *copy = &queue->copy;
@@ -346,9 +359,7 @@ void read_requests(struct process *process, struct queue_reading *queue, uint32_
 	row->retired = load_relaxed(&copy->retired);
 	row->outstanding = row->posted - row->retired;
 	row->live = mana_queue_mode(copy) == MANA_QUEUE_LIVE && !queue->flushing;
-	if (!is_power_of_two(copy->slot_mask + 1) || copy->slot_mask >= MOST_SLOTS ||
-	    row->outstanding > min(row->depth, copy->slot_mask + 1) || !copy->slots ||
-	    (uintptr_t)copy->slots > UINTPTR_MAX / 2) {
+	if (!has_plausible_slots(copy) || row->outstanding > min(row->depth, copy->slot_mask + 1)) {
 		row->outstanding = 0;
 		row->changed = true;
 		return;

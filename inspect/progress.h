@@ -48,5 +48,7 @@ void read_cqes(struct process *process, struct cq *row, const struct mana_cq *co
 	       uint32_t packets_taken, const struct cqe_owners *owners);
 /* For after all CQEs are read. It lists up to `latest` requests. */
 void read_requests(struct process *process, struct queue_reading *queue, uint32_t latest);
+/* For after read_requests() */
+bool newest_send_is_one_sided(struct process *process, struct queue_reading *queue);
 
 #endif

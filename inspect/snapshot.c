@@ -181,42 +181,37 @@ static void describe_peer(struct reading *reading, struct qp *row, const struct 
 				      attr->port_num);
 }
 
-static void read_rdma_qp(struct reading *reading, uintptr_t address)
+static void add_rdma_qp(struct reading *reading, uintptr_t address, const struct mana_rdma_qp *copy)
 {
-	const struct ibv_qp *ibv;
+	struct qp_reading *qp = add_qp(reading, address, &copy->base.qp);
+	const struct ibv_qp *ibv = &copy->base.qp.verbs.qp;
 	struct mana_failure failure;
-	struct mana_rdma_qp copy;
-	struct qp_reading *qp;
 
-	if (!COPY(reading, address, &copy, base.qp.verbs.qp))
-		return;
-	ibv = &copy.base.qp.verbs.qp;
-	qp = add_qp(reading, address, &copy.base.qp);
 	qp->row->reliable = ibv->qp_type == IBV_QPT_RC;
-	describe_peer(reading, qp->row, &copy.base.qp.attributes);
+	describe_peer(reading, qp->row, &copy->base.qp.attributes);
 
-	adopt_queue(reading, &qp->sends, ADDRESS_OF(address, &copy, sq.queue), &copy.sq.queue,
+	adopt_queue(reading, &qp->sends, ADDRESS_OF(address, copy, sq.queue), &copy->sq.queue,
 		    ibv->send_cq);
-	qp->sends.noted = copy.sq.acked - load_relaxed(&copy.sq.queue.retired);
-	qp->row->sends.unacknowledged_packets = rdma_psn_number(copy.sq.psn - copy.sq.acked_psn);
+	qp->sends.noted = copy->sq.acked - load_relaxed(&copy->sq.queue.retired);
+	qp->row->sends.unacknowledged_packets = rdma_psn_number(copy->sq.psn - copy->sq.acked_psn);
 
-	adopt_queue(reading, &qp->receives, ADDRESS_OF(address, &copy, rq.base.queue),
-		    &copy.rq.base.queue, ibv->recv_cq);
-	qp->receives.noted = copy.rq.sorted;
-	qp->receives.is_shared = copy.rq.share.srq;
+	adopt_queue(reading, &qp->receives, ADDRESS_OF(address, copy, rq.base.queue),
+		    &copy->rq.base.queue, ibv->recv_cq);
+	qp->receives.noted = copy->rq.sorted;
+	qp->receives.is_shared = copy->rq.share.srq;
 	qp->row->srq = lookup_find(&reading->srqs, (uintptr_t)ibv->srq);
 
-	failure = load_relaxed(&copy.sq.side.failure);
+	failure = load_relaxed(&copy->sq.side.failure);
 	if (failure.status)
 		note_failure(qp, failure, true);
-	failure = load_relaxed(&copy.rq.side.failure);
+	failure = load_relaxed(&copy->rq.side.failure);
 	if (failure.status)
 		note_failure(qp, failure, false);
 
-	qp->responder_sq_id = copy.responder_sq_id;
-	lookup_add(&reading->owners.qps_by_key, rdma_qp_key(copy.sq.queue.id | GDMA_CQE_FROM_SQ),
+	qp->responder_sq_id = copy->responder_sq_id;
+	lookup_add(&reading->owners.qps_by_key, rdma_qp_key(copy->sq.queue.id | GDMA_CQE_FROM_SQ),
 		   qp);
-	lookup_add(&reading->owners.qps_by_key, rdma_qp_key(copy.rq.base.queue.id), qp);
+	lookup_add(&reading->owners.qps_by_key, rdma_qp_key(copy->rq.base.queue.id), qp);
 }
 
 static void read_raw_qp(struct reading *reading, uintptr_t address)
@@ -237,17 +232,23 @@ static void read_raw_qp(struct reading *reading, uintptr_t address)
 
 static void read_qp(struct reading *reading, uintptr_t address)
 {
-	struct mana_qp copy;
+	struct mana_rdma_qp copy;
+	const struct ibv_qp *ibv = &copy.base.qp.verbs.qp;
+	/* One read serves the usual kind. Another kind may be shorter, and end with its mapping. */
+	bool whole = READ(reading->process, address, &copy) &&
+		     (uintptr_t)ibv->context == reading->ibv_context;
 	struct qp *rss;
 
-	if (!COPY(reading, address, &copy, verbs.qp))
+	if (!whole && !COPY(reading, address, &copy.base.qp, verbs.qp))
 		return;
-	if (copy.verbs.qp.qp_type != IBV_QPT_RAW_PACKET) {
-		read_rdma_qp(reading, address);
-	} else if (copy.verbs.qp.recv_cq) {
+	if (ibv->qp_type != IBV_QPT_RAW_PACKET) {
+		if (whole)
+			add_rdma_qp(reading, address, &copy);
+		reading->row->incomplete |= !whole;
+	} else if (ibv->recv_cq) {
 		read_raw_qp(reading, address);
 	} else {
-		rss = add_row(reading, address, copy.verbs.qp.qp_num)->row;
+		rss = add_row(reading, address, ibv->qp_num)->row;
 		rss->type = "RSS";
 		rss->state = "RDY";
 	}
@@ -320,6 +321,8 @@ static void finish_qp(struct reading *reading, struct qp_reading *qp)
 
 	finish_queue(reading, &qp->sends, latest);
 	finish_queue(reading, &qp->receives, latest);
+	if (qp->row->reliable && !qp->row->receives.posted && !qp->row->srq)
+		qp->row->is_one_sided = newest_send_is_one_sided(reading->process, &qp->sends);
 	if (!failure->happened)
 		return;
 	/* The provider may not have read the CQE yet. */

@@ -87,6 +87,7 @@ struct qp {
 	bool reliable;
 	bool can_receive; /* its state lets messages in */
 	bool moved_to_error;
+	bool is_one_sided; /* it has never had a receive, and its latest send is a WRITE or READ */
 	char peer[INET6_ADDRSTRLEN]; /* empty if it has none */
 	uint32_t peer_qp;
 	const struct port *port; /* of a connected RC QP; else NULL */

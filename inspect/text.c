@@ -228,7 +228,7 @@ static void print_port(struct page *page, const struct port *port, double second
 			counter_rise(port, counter));
 		any = true;
 	}
-	fputs(any ? "\n" : " the kernel shows no counters\n", page->out);
+	fputs(any ? "\n" : " the kernel shows no counters here\n", page->out);
 }
 
 static void print_notes(struct page *page, const struct snapshot *snapshot,

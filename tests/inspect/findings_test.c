@@ -182,6 +182,20 @@ static void an_idle_client_that_only_writes_is_healthy(void **state)
 	expect_in_report("Nothing looks wrong.");
 }
 
+static void a_client_that_only_writes_is_not_blamed_for_its_ports_rnr_naks(void **state)
+{
+	struct endpoint *writer = connect_pair(), *starved = connect_siblings(writer);
+	const struct diagnosis *found;
+
+	post_recv(writer->peer);
+	post_send(writer, .opcode = IBV_WR_RDMA_WRITE);
+	expect_success(writer->send_cq, 0);
+	send_in_vain(starved->peer);
+	found = look_for_a_while();
+	assert_string_equal(kinds(found), "no-receive peer-not-ready");
+	assert_ptr_equal(found->findings[0].qp, qp_row(starved->qp));
+}
+
 static void a_server_that_sleeps_on_an_armed_cq_is_healthy(void **state)
 {
 	struct endpoint *client = connect_pair(.one_cq = true);
@@ -277,6 +291,7 @@ int main(int argc, char **argv)
 		TEST(an_overrun_is_found),
 		TEST(a_device_that_is_gone_is_found_once),
 		TEST(an_idle_client_that_only_writes_is_healthy),
+		TEST(a_client_that_only_writes_is_not_blamed_for_its_ports_rnr_naks),
 		TEST(a_server_that_sleeps_on_an_armed_cq_is_healthy),
 		TEST(a_queue_that_is_kept_full_is_healthy),
 		TEST(a_sender_that_polls_only_for_room_is_healthy),

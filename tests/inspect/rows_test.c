@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "look.h"
+#include "support/datagrams.h"
 #include "support/frames.h"
 #include "support/raw.h"
 
@@ -106,6 +107,23 @@ static void unpolled_completions_of_rc_are_those_that_polls_then_give(void **sta
 static void unpolled_completions_of_uc_are_those_that_polls_then_give(void **state)
 {
 	check_unpolled(IBV_QPT_UC);
+}
+
+static void a_ud_qp_has_no_peer_and_counts_its_datagrams(void **state)
+{
+	struct endpoint *client;
+
+	skip_if(!kernel_has("ud"), "the kernel has no UD");
+	client = datagram_pair();
+	post_recvs(client->peer, 4, .length = 200);
+	post_send(client, .flags = 0);
+	post_sends(client, 2);
+	look();
+	assert_string_equal(qp_row(client->qp)->type, "UD");
+	assert_string_equal(qp_row(client->qp)->peer, "");
+	assert_int_equal(qp_row(client->qp)->sends.finished, 3);
+	assert_int_equal(cq_row(client->send_cq)->unpolled, 2);
+	assert_int_equal(cq_row(client->peer->recv_cq)->unpolled, 3);
 }
 
 static void an_acknowledgement_that_nobody_has_polled_is_counted(void **state)
@@ -366,6 +384,7 @@ int main(int argc, char **argv)
 		TEST(a_new_qp_has_no_peer_and_one_over_ipv6_has_its_address),
 		TEST(unpolled_completions_of_rc_are_those_that_polls_then_give),
 		TEST(unpolled_completions_of_uc_are_those_that_polls_then_give),
+		TEST(a_ud_qp_has_no_peer_and_counts_its_datagrams),
 		TEST(an_acknowledgement_that_nobody_has_polled_is_counted),
 		TEST(a_cq_of_several_rings_counts_them_all),
 		TEST(a_cq_is_armed_until_its_event),
