@@ -137,7 +137,8 @@ def _costs(dump: str) -> Iterator[_Cost]:
 
 def _data_misses(dump: str) -> int:
     fields = dict(re.findall(r"^(events|totals): (.*)", dump, flags=re.M))
-    totals = dict(zip(fields["events"].split(), map(int, fields["totals"].split())))
+    events: list[str] = fields["events"].split()
+    totals = dict(zip(events, map(int, fields["totals"].split())))
     return totals.get("DLmr", 0) + totals.get("DLmw", 0)  # zeros at the end are left out
 
 
