@@ -71,8 +71,8 @@ BUGS = [
 
     # Datagrams
     Bug("addresses_share_one_slot", "rdma/datagram.h", "index & qp->sq.queue.slot_mask", "0"),
-    Bug("batch_reuses_last_destination", "rdma/post_wr_datagram.c",
-        "qp->base.request.wr.ud.ah = NULL;"),
+    Bug("own_qkey_set_only_at_init", "rdma/states.c",
+        "if (mask & IBV_QP_QKEY)", "if (from == IBV_QPS_RESET)"),
 
     # Locks left out or held too long, and weak ordering
     Bug("waiter_only_yields", "queue/lock.c", "if (yielded)", "if (yielded && false)"),
