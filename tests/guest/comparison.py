@@ -44,9 +44,13 @@ def expect_failure(command, words):
     return result
 
 
+def expect_a_report(guest, words):
+    deadline = time.monotonic() + DEADLINE
+    while not any(words in report for report in guest.control("reports")["reports"]):
+        assert time.monotonic() < deadline, f"the referee did not report '{words}'"
+        time.sleep(0.2)
+
+
 def expect_a_send_with_key_0(guest):
     """Most programs hang after that, so only the referee can tell that they have failed."""
-    deadline = time.monotonic() + DEADLINE
-    while not any("with lkey 0:" in report for report in guest.control("reports")["reports"]):
-        assert time.monotonic() < deadline, "no request had key 0"
-        time.sleep(0.2)
+    expect_a_report(guest, "with lkey 0:")
