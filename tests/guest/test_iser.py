@@ -2,12 +2,10 @@
 """tgt's iSER target on node 2, and an initiator on libiscsi on node 1."""
 
 import random
-import time
 
 import pytest
 from comparison import expect_failure
 
-from manalab.harness.command import DEADLINE
 from manalab.harness.programs import SOURCES
 
 pytestmark = [pytest.mark.long, pytest.mark.guest(packages=("tgt", "libiscsi7"))]
@@ -33,16 +31,16 @@ def start_initiator(guest):
     return guest.start(["python3", SOURCES / "iser_initiator.py", "192.0.2.2:3260", TARGET])
 
 
-def order(initiator, line):
+def order(initiator, line, answer="done"):
     initiator.write(f"{line}\n")
-    initiator.expect("done")
+    assert initiator.expect("done|failed")[0] == answer, initiator
 
 
 def exhausted_retries(guest):
     return guest.counters()["adapters"][0]["rc_retries_exhausted"]
 
 
-def test_data_outlives_a_cut_link_and_the_new_session_works(guest):
+def test_data_outlives_a_cut_link_and_the_initiator_reconnects(guest):
     (guest.directory / "first").write_bytes(FIRST)
     (guest.directory / "second").write_bytes(SECOND)
     target = start_target(guest)
@@ -52,22 +50,20 @@ def test_data_outlives_a_cut_link_and_the_new_session_works(guest):
     assert (guest.directory / "before").read_bytes() == FIRST
 
     guest.run("labctl link 2 down")
-    before, deadline = exhausted_retries(guest), time.monotonic() + DEADLINE
-    initiator.write("write second\n")
-    while exhausted_retries(guest) == before:
-        assert time.monotonic() < deadline, "the connection outlived its link"
-        time.sleep(0.2)
-    initiator.kill()
+    before = exhausted_retries(guest)
+    order(initiator, "write second", answer="failed")
+    assert exhausted_retries(guest) > before
     guest.run("labctl heal")
     guest.wait_until("ping -c1 -W5 192.0.2.2")
 
-    initiator = start_initiator(guest)
-    for line in ("read kept", "write second", "read after"):
+    for line in ("reconnect", "read kept", "write second", "read after"):
         order(initiator, line)
     assert (guest.directory / "kept").read_bytes() == FIRST
     assert (guest.directory / "after").read_bytes() == SECOND
     guest.run(f"cmp -n {len(SECOND)} second /tmp/disk")
     assert target.running
+    initiator.close_stdin()
+    assert initiator.wait().provider == "ours"
 
 
 @pytest.mark.guest(provider="stock")

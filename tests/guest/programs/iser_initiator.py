@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """An iSER initiator on libiscsi: iser_initiator.py PORTAL TARGET.
 
-Each line of its input is "write FILE" or "read FILE", for the first MiB of LUN 1. It answers
-"done", and any failure ends it.
+Each line of its input is "write FILE" or "read FILE", for the first MiB of LUN 1, or "reconnect".
+It answers "done", or "failed" and libiscsi's reason.
 """
 
 import ctypes
@@ -18,12 +18,12 @@ iscsi.iscsi_get_error.restype = ctypes.c_char_p
 # A task begins with its status.
 iscsi.iscsi_write10_sync.restype = ctypes.POINTER(ctypes.c_int)
 iscsi.iscsi_read10_iov_sync.restype = ctypes.POINTER(ctypes.c_int)
-session = ctypes.c_void_p(iscsi.iscsi_create_context(b"iqn.2026-01.test:initiator"))
+session = ctypes.c_void_p()
 
 
 def require(success):
     if not success:
-        sys.exit(f"libiscsi: {iscsi.iscsi_get_error(session).decode()}")
+        raise ConnectionError(iscsi.iscsi_get_error(session).decode())
 
 
 def write(path):
@@ -44,16 +44,32 @@ def read(path):
     path.write_bytes(data.raw)
 
 
-def main(portal, target):
+def log_in():
+    portal, target = sys.argv[1:]
+    session.value = iscsi.iscsi_create_context(b"iqn.2026-01.test:initiator")
+    # libiscsi 1.20 reconnects from inside its loop over a CQ, and then uses what that has freed.
+    iscsi.iscsi_set_noautoreconnect(session, 1)
     require(not iscsi.iscsi_init_transport(session, ISER_TRANSPORT))
     iscsi.iscsi_set_targetname(session, target.encode())
     iscsi.iscsi_set_session_type(session, NORMAL_SESSION)
     require(not iscsi.iscsi_full_connect_sync(session, portal.encode(), LUN))
+
+
+def reconnect():
+    iscsi.iscsi_destroy_context(session)
+    log_in()
+
+
+def main():
+    log_in()
     for line in sys.stdin:
-        action, name = line.split()
-        {"write": write, "read": read}[action](Path(name))
-        print("done", flush=True)
+        action, *names = line.split()
+        try:
+            {"write": write, "read": read, "reconnect": reconnect}[action](*map(Path, names))
+            print("done", flush=True)
+        except ConnectionError as error:
+            print("failed:", error, flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
