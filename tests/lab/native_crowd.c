@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A user's verbs program: native_crowd QPS [bad-key|masked|crash|describe]. It connects that many
- * RC QPs in pairs on mana_0, and sends each pair's number across it.
+ * A user's verbs program: native_crowd QPS [bad-key|masked|crash|describe|two-adapters]. It
+ * connects that many RC QPs in pairs, and sends each pair's number across it. All are on mana_0,
+ * unless the receivers are asked to be on mana_1.
  */
 #include <err.h>
 #include <signal.h>
@@ -14,15 +15,24 @@
 #define MAX_QPS 10000
 #define MUST(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
 
+struct adapter {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_mr *mr;
+	struct ibv_cq *cq;
+	union ibv_gid gid;
+};
+
+static struct adapter ends[2]; /* of the senders, and of the receivers */
 static struct ibv_qp *qps[MAX_QPS];
 static struct {
 	int sent, arrived;
 } numbers;
 
-static void send_across(int first, struct ibv_cq *cq, uint32_t key, uint32_t send_key)
+static void send_across(int first, uint32_t send_key)
 {
 	struct ibv_sge from = { (uintptr_t)&numbers.sent, sizeof(int), send_key };
-	struct ibv_sge to = { (uintptr_t)&numbers.arrived, sizeof(int), key };
+	struct ibv_sge to = { (uintptr_t)&numbers.arrived, sizeof(int), ends[1].mr->lkey };
 	struct ibv_send_wr send = { .sg_list = &from,
 				    .num_sge = 1,
 				    .opcode = IBV_WR_SEND,
@@ -34,23 +44,24 @@ static void send_across(int first, struct ibv_cq *cq, uint32_t key, uint32_t sen
 	numbers.sent = first + 1;
 	MUST(!ibv_post_recv(qps[first + 1], &receive, &bad_receive));
 	MUST(!ibv_post_send(qps[first], &send, &bad));
-	if (send_key != key)
+	if (send_key != ends[0].mr->lkey)
 		return;
-	for (int polled = 0; polled < 2; polled++) {
-		while (!ibv_poll_cq(cq, 1, &wc))
+	for (int end = 0; end < 2; end++) {
+		while (!ibv_poll_cq(ends[end].cq, 1, &wc))
 			continue;
-		MUST(wc.status == IBV_WC_SUCCESS);
+		if (wc.status)
+			errx(1, "%s", ibv_wc_status_str(wc.status));
 	}
 	MUST(numbers.arrived == first + 1);
 }
 
-static struct ibv_context *open_mana_0(void)
+static struct ibv_context *open_device(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL), **device = devices;
 	struct ibv_context *context;
 
 	MUST(devices);
-	while (*device && strcmp(ibv_get_device_name(*device), "mana_0") != 0)
+	while (*device && strcmp(ibv_get_device_name(*device), name) != 0)
 		device++;
 	MUST(*device);
 	context = ibv_open_device(*device);
@@ -68,40 +79,63 @@ static void describe(struct ibv_context *context)
 	printf("vendor %#x, messages of %u bytes\n", device.vendor_id, port.max_msg_sz);
 }
 
+static struct adapter open_adapter(const char *name)
+{
+	struct adapter adapter = { .context = open_device(name) };
+
+	adapter.pd = ibv_alloc_pd(adapter.context);
+	adapter.mr = ibv_reg_mr(adapter.pd, &numbers, sizeof(numbers), IBV_ACCESS_LOCAL_WRITE);
+	adapter.cq = ibv_create_cq(adapter.context, 2 * MAX_QPS, NULL, NULL, 0);
+	MUST(adapter.mr && adapter.cq && !ibv_query_gid(adapter.context, 1, 1, &adapter.gid));
+	return adapter;
+}
+
+static void close_adapter(struct adapter *adapter)
+{
+	MUST(!ibv_destroy_cq(adapter->cq) && !ibv_dereg_mr(adapter->mr));
+	MUST(!ibv_dealloc_pd(adapter->pd) && !ibv_close_device(adapter->context));
+}
+
 int main(int argc, char **argv)
 {
-	struct qp_path path = { .port = 1, .gid_index = 1, .mtu = IBV_MTU_1024, .ack_timeout = 14 };
+	struct qp_path path = {
+		.port = 1, .gid_index = 1, .mtu = IBV_MTU_1024, .ack_timeout = 14, .retry_count = 7
+	};
 	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1 } };
 	const char *twist = argc > 2 ? argv[2] : "";
+	bool two_adapters = !strcmp(twist, "two-adapters");
 	long count = strtol(argv[1], NULL, 10);
-	struct ibv_context *context = open_mana_0();
-	struct ibv_pd *pd = ibv_alloc_pd(context);
-	struct ibv_mr *mr = ibv_reg_mr(pd, &numbers, sizeof(numbers), IBV_ACCESS_LOCAL_WRITE);
-	struct ibv_cq *cq = ibv_create_cq(context, 2 * MAX_QPS, NULL, NULL, 0);
+	uint32_t send_key;
 	sigset_t all;
 
-	MUST(count <= MAX_QPS && mr && cq && !ibv_query_gid(context, 1, 1, &path.peer_gid));
+	MUST(count <= MAX_QPS);
+	ends[0] = open_adapter("mana_0");
+	ends[1] = two_adapters ? open_adapter("mana_1") : ends[0];
+	send_key = strcmp(twist, "bad-key") ? ends[0].mr->lkey : ~ends[0].mr->lkey;
 	if (!strcmp(twist, "describe"))
-		describe(context);
+		describe(ends[0].context);
 	sigfillset(&all);
 	if (!strcmp(twist, "masked"))
 		sigprocmask(SIG_BLOCK, &all, NULL);
-	attr.send_cq = attr.recv_cq = cq;
 	for (int i = 0; i < count; i++) {
-		qps[i] = ibv_create_qp(pd, &attr);
+		attr.send_cq = attr.recv_cq = ends[i % 2].cq;
+		qps[i] = ibv_create_qp(ends[i % 2].pd, &attr);
 		MUST(qps[i]);
 	}
 	for (int i = 0; i < count; i++) {
+		path.peer_gid = ends[(i ^ 1) % 2].gid;
 		path.peer_qp_num = qps[i ^ 1]->qp_num;
 		MUST(!try_start_qp(qps[i], &path));
 	}
 	for (int i = 0; i < count; i += 2)
-		send_across(i, cq, mr->lkey, strcmp(twist, "bad-key") ? mr->lkey : ~mr->lkey);
+		send_across(i, send_key);
 	if (!strcmp(twist, "crash"))
 		raise(SIGSEGV);
 	for (int i = 0; i < count; i++)
 		MUST(!ibv_destroy_qp(qps[i]));
-	MUST(!ibv_destroy_cq(cq) && !ibv_dereg_mr(mr) && !ibv_dealloc_pd(pd));
+	close_adapter(&ends[0]);
+	if (two_adapters)
+		close_adapter(&ends[1]);
 	printf("%ld QPs\n", count);
-	return ibv_close_device(context);
+	return 0;
 }

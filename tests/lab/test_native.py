@@ -86,6 +86,23 @@ def test_a_setting_reaches_the_adapter_that_it_names(run):
     assert done.status == 1 and b"qps[i]" in done.stderr
 
 
+def test_rc_between_the_adapters_outlasts_a_bad_network(run):
+    options = "--loss 5 --duplicate 20 --reorder 20 --corrupt 5 --delay 300 --seed 1"
+    done = run(options, "./crowd", "60", "two-adapters").finish()
+    assert (done.status, done.stdout) == (0, b"60 QPs\n"), done.stderr
+
+
+@pytest.mark.parametrize("option", [
+    "--loss=100",
+    "--partition=1",
+    *(pytest.param(each, marks=pytest.mark.long)
+      for each in ("--corrupt=100", "--delay=5000000", "--partition=0,2")),
+])  # fmt: skip
+def test_a_network_that_is_too_bad_stops_rc_between_the_adapters(run, option):
+    done = run(option, "./crowd", "2", "two-adapters").finish()
+    assert done.status == 1 and b"transport retry counter exceeded" in done.stderr
+
+
 def test_a_violation_is_told_at_once_and_fails_a_command_that_hides_it(run):
     running = run("", "sh", "-c", "./crowd 2 bad-key >/dev/null 2>&1; read go; true")
     while not (line := running.process.stderr.readline()).startswith(b"lab: referee: "):
