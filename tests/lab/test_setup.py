@@ -84,14 +84,53 @@ def test_an_interrupted_build_resumes(lab, fresh_checkout):
 
 
 @pytest.fixture
-def second_cache():
-    """Starts from the real tree, and lies beside it, as a tree is copied by hard links."""
-    real = tree.ensure(contents.CORE)
+def empty_cache():
+    """Lies beside the real one, as a tree is copied by hard links."""
+    paths.cache().mkdir(parents=True, exist_ok=True)
     home = Path(tempfile.mkdtemp(dir=paths.cache()))
-    (home / "libmana/trees").mkdir(parents=True)
-    (home / "libmana/trees/current").symlink_to(real)
     yield home
     subprocess.run(chroot.as_root(["rm", "-rf", "--one-file-system", home]), check=True)
+
+
+@pytest.fixture
+def second_cache(empty_cache):
+    """Starts from the real tree."""
+    (empty_cache / "libmana/trees").mkdir(parents=True)
+    (empty_cache / "libmana/trees/current").symlink_to(tree.ensure(contents.CORE))
+    return empty_cache
+
+
+@pytest.mark.long
+def test_a_new_user_can_run_natively_then_the_demo_and_then_a_cluster(
+    lab, fresh_checkout, empty_cache
+):
+    for arguments in (
+        "run --native --timeout=600 -- true",
+        "demo --timeout=600",
+        "run --nodes=2 --module=sch-netem --timeout=600 -- labctl on 2 -- ping -c1 -W60 node1",
+    ):
+        run = lab(*arguments.split(), checkout=fresh_checkout,
+                  env={"XDG_CACHE_HOME": str(empty_cache)})  # fmt: skip
+        assert run.finish().status == 0, run.stderr
+
+
+def test_a_new_tree_runs_only_the_base_systems_programs_before_its_packages_are_in(
+    monkeypatch, tmp_path
+):
+    """A tree that has grown already has every program, and would hide a wrong order."""
+    commands = []
+
+    def note(_tree, command):
+        commands.append(command)
+        return ["echo", "linux-image-7.3.4+deb13-amd64"]
+
+    monkeypatch.setattr(chroot, "inside", note)
+    monkeypatch.setattr(kernel, "install", lambda *_: None)
+    monkeypatch.setattr(paths, "LOGS", tmp_path)
+    (tmp_path / "tmp/kernel").mkdir(parents=True)
+    tree._extend(tmp_path, {*contents.CORE, "kernel:7.3", "module:7.3/sch_netem"}, set())
+    installation = next(n for n, command in enumerate(commands) if "install" in command)
+    assert {command[0] for command in commands[:installation]} == {"apt-get", "apt-cache", "sh"}
 
 
 def test_an_interrupted_tree_resumes_and_the_one_in_use_never_changes(second_cache):
