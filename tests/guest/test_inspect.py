@@ -3,29 +3,16 @@
 
 import json
 
-from rdma_pairs import IPV4_GID, SERVER_ADDRESS
-
-SEND_BW = f"ib_send_bw -F -x {IPV4_GID} -s 64 -t 4 -r 16 --run_infinitely"
+from rdma_pairs import IPV4_GID, start_linked
 
 
-def findings(guest, pid_file):
-    report = guest.run(f"mana-inspect --json $(cat {pid_file})", check=False, trace=False)
-    assert (report.status, report.stderr) == (1, "")
-    return [finding["kind"] for finding in json.loads(report.stdout)["findings"]]
-
-
-def test_a_server_that_stops_is_diagnosed_at_both_ends(guest):
+def test_a_missing_receive_is_diagnosed_in_either_network_namespace(guest):
     guest.built("mana-inspect")
-    server = guest.start(f"echo $$ > server; exec {SEND_BW} -d mana_1", peer=True)
-    guest.wait_for_listener(server, 18515, peer=True)
-    guest.start(f"echo $$ > client; exec {SEND_BW} -d mana_0 {SERVER_ADDRESS}")
-    guest.wait_until("mana-inspect -i 0.01 $(cat client) | grep -q 'SEND of 64 bytes'")
-    guest.run("kill -STOP $(cat server)")
-    guest.wait_until("! mana-inspect $(cat client)")
-
-    if guest.kernel == "6.12":  # It has no counters.
-        assert findings(guest, "client") == ["stalled"]
-        assert findings(guest, "server") == ["not-polled"]
-    else:
-        assert findings(guest, "client") == ["peer-not-ready"]
-        assert findings(guest, "server") == ["no-receive", "not-polled"]
+    ends = start_linked(guest, "rc_stuck.c", ("mana_1", IPV4_GID), ("mana_0", IPV4_GID))
+    processes = [end.expect(r"process (\d+) waits")[1] for end in ends]
+    # Linux 6.12 has no counters.
+    expected = ["stalled"] if guest.kernel == "6.12" else ["no-receive", "peer-not-ready"]
+    for process in processes:
+        report = guest.run(["mana-inspect", "--json", process], check=False, trace=False)
+        assert (report.status, report.stderr) == (1, "")
+        assert [each["kind"] for each in json.loads(report.stdout)["findings"]] == expected

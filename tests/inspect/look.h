@@ -17,15 +17,15 @@ const struct snapshot *look_at_requests(uint32_t qp_num, uint32_t most);
  */
 const struct diagnosis *look_again(void);
 /* The findings' names in order, such as "failed not-polled" */
-const char *kinds(const struct diagnosis *diagnosis);
+const char *kinds(const struct diagnosis *found);
 /* The reports of the last look_again() */
 const char *as_text(bool all);
 const char *as_json(void);
 
 /* The rows of objects in the latest snapshot */
-const struct context *context_row(const struct ibv_context *context);
+const struct context *context_row(const struct ibv_context *wanted);
 const struct qp *qp_row(const struct ibv_qp *qp);
 const struct qp *wq_row(const struct ibv_wq *wq);
-const struct cq *cq_row(const struct ibv_cq *cq);
+const struct cq *cq_row(const struct ibv_cq *wanted);
 
 #endif

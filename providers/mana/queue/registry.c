@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <unistd.h>
+#include <mana_stamp.h> /* generated */
 
-#include "mana_stamp.h"
 #include "queue/registry.h"
 
 /* `used`, because no code here reads the label. */
