@@ -90,7 +90,7 @@ class Cluster:
     def partition(self, nodes: Sequence[int]) -> None:
         """Cuts these nodes off from the rest, in place of any earlier partition."""
         for node in nodes:
-            self.machine(node)
+            self.live_machine(node)
         each = self.config.ports
         ports = (str((node - 1) * each + port) for node in nodes for port in range(each))
         self.impair({"partition": ",".join(ports)})

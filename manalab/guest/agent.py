@@ -3,6 +3,7 @@
 
 import fcntl
 import os
+import resource
 import select
 import signal
 import termios
@@ -11,11 +12,16 @@ import time
 from . import protocol
 from .calls import Calls
 
+# A job takes three descriptors, so the agent needs more than it lets its commands have.
+_USUAL_DESCRIPTORS = resource.getrlimit(resource.RLIMIT_NOFILE)
+_AGENTS_DESCRIPTORS = (1 << 20, 1 << 20)
+
 
 def _become(argv: list[bytes], directory: bytes, environment: dict[bytes, bytes]) -> None:
     """Turns a forked child into the command. On failure it exits as a shell would."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_NOFILE, _USUAL_DESCRIPTORS)
     try:
         os.chdir(directory)
         # env searches PATH, and runs a script that has no "#!", exactly as execvp does. It would
@@ -28,10 +34,49 @@ def _become(argv: list[bytes], directory: bytes, environment: dict[bytes, bytes]
         os._exit(127 if isinstance(error, FileNotFoundError) else 126)
 
 
+def _start_on_pipes(
+    argv: list[bytes], directory: bytes, environment: dict[bytes, bytes]
+) -> tuple[int, int, int, int]:
+    """Returns the child, and the agent's ends of its input, output and error output."""
+    ends: list[int] = []
+    try:
+        for _ in range(3):
+            ends += os.pipe()
+        pid = os.fork()
+    except OSError:
+        for descriptor in ends:
+            os.close(descriptor)
+        raise
+    stdin, to_stdin, from_stdout, stdout, from_stderr, stderr = ends
+    if not pid:
+        os.setsid()
+        for target, descriptor in enumerate((stdin, stdout, stderr)):
+            os.dup2(descriptor, target)
+        _become(argv, directory, environment)
+    for descriptor in (stdin, stdout, stderr):
+        os.close(descriptor)
+    return pid, to_stdin, from_stdout, from_stderr
+
+
+def _wait_a_second(sources: list[int], sinks: list[int]) -> tuple[set[int], set[int]]:
+    """As select(), which cannot take a descriptor beyond 1023."""
+    wanted = dict.fromkeys(sources, select.POLLIN)
+    for descriptor in sinks:
+        wanted[descriptor] = wanted.get(descriptor, 0) | select.POLLOUT
+    poll = select.poll()
+    for descriptor, events in wanted.items():
+        poll.register(descriptor, events)
+    ready = poll.poll(1000)
+    readable = {descriptor for descriptor, events in ready if events & ~select.POLLOUT}
+    writable = {descriptor for descriptor, events in ready if events & ~select.POLLIN}
+    return readable, writable
+
+
 class Job:
     def __init__(self, number: int, request: bytes) -> None:
         mode, directory, environment, argv = protocol.unpack_request(request)
         self.number = number
+        self.ended = False
         self.input = b""
         self.paced = mode == protocol.PACED
         self.untaken_outputs: set[int] = set()
@@ -48,16 +93,8 @@ class Job:
             os.set_inheritable(terminal, False)
             self.stdin, self.outputs = os.dup(terminal), {protocol.STDOUT: terminal}
         else:
-            (stdin, self.stdin), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
-            self.outputs = {protocol.STDOUT: out, protocol.STDERR: err}
-            self.pid = os.fork()
-            if not self.pid:
-                os.setsid()
-                for target, descriptor in enumerate((stdin, stdout, stderr)):
-                    os.dup2(descriptor, target)
-                _become(argv, directory, environment)
-            for descriptor in (stdin, stdout, stderr):
-                os.close(descriptor)
+            self.pid, self.stdin, stdout, stderr = _start_on_pipes(argv, directory, environment)
+            self.outputs = {protocol.STDOUT: stdout, protocol.STDERR: stderr}
         for descriptor in (self.stdin, *self.outputs.values()):
             os.set_blocking(descriptor, False)
 
@@ -107,13 +144,29 @@ class Agent:
             written = os.write(self.port, frame)
             frame = frame[written:]
 
+    def receive(self) -> list[tuple[int, int, bytes]]:
+        """A read gives one page at most, and the rest of a frame is always on its way."""
+        while data := os.read(self.port, protocol.CHUNK):
+            self.received += data
+            if frames := protocol.unpack(self.received):
+                return frames
+        return []
+
+    def start(self, number: int, request: bytes) -> None:
+        """A guest may be out of memory or processes, and the agent's end would be a panic."""
+        try:
+            self.jobs[number] = Job(number, request)
+        except OSError as error:
+            self.send(protocol.STDERR, number, f"lab: cannot start a command: {error}\n".encode())
+            self.send(protocol.EXITED, number, b"126")
+
     def handle(self, kind: int, number: int, payload: bytes) -> None:
         if kind == protocol.POWER_OFF:
             power_off()
         if kind == protocol.CALL:
             return self.calls.answer(number, payload)
         if kind == protocol.START:
-            self.jobs[number] = Job(number, payload)
+            return self.start(number, payload)
         job = self.jobs.get(number)
         if not job:
             return
@@ -166,7 +219,8 @@ class Agent:
                 return
             if not pid:
                 return
-            for job in [job for job in self.jobs.values() if job.pid == pid]:
+            for job in [job for job in self.jobs.values() if job.pid == pid and not job.ended]:
+                job.ended = True
                 job.paced = False
                 job.untaken_outputs.clear()
                 # A pipe gives all that it holds in one read, and a terminal 4 KiB of its 64.
@@ -178,6 +232,7 @@ class Agent:
                 self.send(protocol.EXITED, job.number, b"\0".join(fields))
 
     def step(self) -> None:
+        self.jobs = {n: job for n, job in self.jobs.items() if job.outputs or not job.ended}
         outputs = {
             descriptor: (job, kind)
             for job in self.jobs.values()
@@ -186,7 +241,7 @@ class Agent:
         }
         inputs = {job.stdin: job for job in self.jobs.values() if job.stdin and job.input}
         sources = [self.port, self.child_exited, *outputs, *self.calls.sources()]
-        readable, writable, _ = select.select(sources, [*inputs, *self.calls.sinks()], [], 1)
+        readable, writable = _wait_a_second(sources, [*inputs, *self.calls.sinks()])
         self.calls.serve(readable, writable)
         for descriptor in inputs.keys() & writable:
             self.feed(inputs[descriptor], descriptor)
@@ -195,8 +250,7 @@ class Agent:
         if self.child_exited in readable:
             self.reap()
         if self.port in readable:
-            self.received += os.read(self.port, protocol.CHUNK)
-            for frame in protocol.unpack(self.received):
+            for frame in self.receive():
                 self.handle(*frame)
 
 
@@ -219,6 +273,7 @@ def open_port() -> int:
 
 
 def main() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, _AGENTS_DESCRIPTORS)
     agent = Agent(open_port())
     next_beat = 0.0
     while True:

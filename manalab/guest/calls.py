@@ -7,9 +7,6 @@ from collections.abc import Callable
 
 from . import protocol
 
-# More wait their turn, as the agent has 1024 descriptors for these and for its jobs.
-_MOST_AT_ONCE = 128
-
 
 class Calls:
     def __init__(self, tell_lab: Callable[[int, bytes], None]) -> None:
@@ -24,8 +21,7 @@ class Calls:
         self._answers: dict[int, bytearray] = {}
 
     def sources(self) -> list[int]:
-        listening = [self._listener] if len(self._connections) < _MOST_AT_ONCE else []
-        return [each.fileno() for each in (*listening, *self._connections.values())]
+        return [each.fileno() for each in (self._listener, *self._connections.values())]
 
     def sinks(self) -> list[int]:
         return [each.fileno() for n, each in self._connections.items() if self._answers[n]]
@@ -34,7 +30,7 @@ class Calls:
         if number in self._answers:
             self._answers[number] += data
 
-    def _exchange(self, number: int, readable: list[int], writable: list[int]) -> bool:
+    def _exchange(self, number: int, readable: set[int], writable: set[int]) -> bool:
         """False once the caller has gone."""
         connection = self._connections[number]
         try:
@@ -48,7 +44,7 @@ class Calls:
             return False
         return True
 
-    def serve(self, readable: list[int], writable: list[int]) -> None:
+    def serve(self, readable: set[int], writable: set[int]) -> None:
         for number in list(self._connections):
             if not self._exchange(number, readable, writable):
                 self._connections.pop(number).close()

@@ -15,14 +15,13 @@ _FORWARDED = (
 _DESCRIPTORS = {protocol.STDOUT: 1, protocol.STDERR: 2}
 
 
-def _write(descriptor: int, data: bytes) -> None:
-    while data:
-        select.select([], [descriptor], [])  # The caller may have made it non-blocking.
+def _write_some(descriptor: int, data: bytearray) -> None:
+    """Takes from `data` what fits now. To wait for a stalled reader would hold signals back."""
+    while data and select.select([], [descriptor], [], 0)[1]:
         try:
-            written = os.write(descriptor, data)
-        except BlockingIOError:
-            continue
-        data = data[written:]
+            del data[: os.write(descriptor, data[: select.PIPE_BUF])]
+        except BlockingIOError:  # The caller may have made it non-blocking.
+            return
 
 
 def _read_input() -> bytes:
@@ -58,12 +57,20 @@ def main() -> int:
     directory = os.readlink(b"/proc/self/cwd")  # Unlike getcwd(), even if it was removed.
     send(protocol.START, protocol.pack_request(protocol.PACED, directory, {**os.environb}, argv))
     received = bytearray()
+    outputs = {kind: bytearray() for kind in _DESCRIPTORS}
     input_wanted = input_ended = False
-    while True:
+    forwarded = set()
+    status = None
+    while status is None or any(outputs.values()):
         stdin = [0] if input_wanted and not input_ended else []
-        readable, _, _ = select.select([lab.fileno(), signals, *stdin], [], [])
+        behind = [_DESCRIPTORS[kind] for kind, output in outputs.items() if output]
+        readable, _, _ = select.select([lab.fileno(), signals, *stdin], behind, [])
         if signals in readable:
-            send(protocol.SIGNAL, b"%d" % os.read(signals, 1)[0])
+            number = os.read(signals, 1)[0]
+            if status is not None:
+                return 128 + number
+            send(protocol.SIGNAL, b"%d" % number)
+            forwarded.add(number)
         if 0 in readable:
             data = _read_input()
             send(protocol.STDIN, data)
@@ -72,12 +79,20 @@ def main() -> int:
             received += lab.recv(1 << 16)
         for kind, _, payload in protocol.unpack(received):
             if kind == protocol.EXITED:
-                return int(payload) if int(payload) >= 0 else 128 - int(payload)
-            if kind == protocol.STDIN_TAKEN:
+                status, input_ended = int(payload), True
+            elif kind == protocol.STDIN_TAKEN:
                 input_wanted = True
-                continue
+            else:
+                outputs[kind] += payload
+        for kind in [kind for kind, output in outputs.items() if output]:
             try:
-                _write(_DESCRIPTORS[kind], payload)
-                send(protocol.OUTPUT_TAKEN, bytes([kind]))
+                _write_some(_DESCRIPTORS[kind], outputs[kind])
             except OSError:
+                outputs[kind].clear()
                 send(protocol.DISCARD, bytes([kind]))
+            if not outputs[kind]:
+                send(protocol.OUTPUT_TAKEN, bytes([kind]))
+        # Had it run here, the signal would have ended its wait for the reader too.
+        if status is not None and -status in forwarded:
+            break
+    return status if status >= 0 else 128 - status

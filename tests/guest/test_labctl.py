@@ -16,6 +16,26 @@ def test_node_2_of_the_default_guest_is_the_peer(guest):
     assert "192.0.2.2/24" in guest.run("labctl on 2 -- ip address").stdout
 
 
+def test_a_guest_with_no_room_for_a_process_refuses_a_command_and_lives_on(guest):
+    limit = "/proc/sys/kernel/threads-max"
+    hog = guest.start(f"n=$(cat {limit}); echo 20 >{limit}; echo full; read _; echo $n >{limit}")
+    hog.expect("full")
+    refused = guest.run("true", check=False)
+    hog.close_stdin()
+    hog.wait()
+    assert refused.status == 126 and "cannot start a command" in refused.stderr
+    assert guest.run("ulimit -n").stdout == "1024\n"
+
+
+@pytest.mark.long
+def test_a_guest_runs_more_commands_at_once_than_1024_descriptors_serve(guest):
+    commands = [guest.start(["cat"], trace=False) for _ in range(400)]
+    commands[-1].write("last")
+    for command in commands:
+        command.close_stdin()
+    assert "".join(command.wait(600).stdout for command in commands) == "last"
+
+
 @pytest.mark.long
 def test_the_default_guest_can_lose_a_link_but_not_a_node(guest):
     guest.run("labctl link 2 down")
@@ -53,6 +73,13 @@ class TestOnACluster:
         command.expect("started")
         command.kill(signal.SIGTERM)
         assert command.wait(check=False).status == 9
+
+    def test_a_signal_ends_a_command_whose_reader_has_stalled(self, guest):
+        stalled = guest.start("exec 3<&0; (labctl on 2 -- yes; echo $? >&2) | (read _ <&3)")
+        writing = "grep -qs 'pipe.*write' /proc/$(pgrep -x yes)/wchan"
+        guest.wait_until(f"{writing} && sleep 2 && {writing}", node=2)
+        guest.run("kill $(pgrep -f '^/usr/bin/python3 .* yes$')")
+        stalled.expect(f"{128 + signal.SIGTERM}\n", stream="stderr")
 
     def test_a_command_ends_with_its_labctl(self, guest):
         command = guest.start(["labctl", "on", 2, "--", "sh", "-c", "echo $$; exec sleep 1000"])
@@ -110,5 +137,6 @@ class TestOnACluster:
         result = server.wait(check=False)
         assert (result.status, result.stderr) == (137, "labctl: node 3 was killed\n")
         assert "node 3 was killed" in guest.run("labctl on 3 -- true", check=False).stderr
+        assert "node 3 was killed" in guest.run("labctl partition 2 3", check=False).stderr
         guest.run("labctl heal")
         guest.wait_until("ping -c1 -W5 node2")
