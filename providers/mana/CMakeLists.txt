@@ -83,7 +83,6 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   rdma/srq.c
   rdma/states.c
   rdma/status.c
-  rdma/usual.c
   rdma/watch.c
 )
 

@@ -182,33 +182,14 @@ int mana_destroy_cq(struct ibv_cq *ibv_cq)
 	return 0;
 }
 
-MANA_INLINE int poll_empty_rings(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
+int mana_poll_cq(struct ibv_cq *ibv_cq, int max, struct ibv_wc *wc)
 {
 	const struct mana_cq *cq = to_mana_cq(ibv_cq);
 
-	if (load_relaxed(&cq->has_backlog))
+	if (unlikely(!mana_cq_rings_are_empty(cq) || load_relaxed(&cq->has_backlog)))
 		return cq->ops->poll(ibv_cq, max, wc);
 	return unlikely(load_relaxed(&cq->attention)) ? cq->ops->poll_elsewhere(ibv_cq, max, wc)
 						      : 0;
-}
-
-static MANA_OUTLINE int poll_other_rings(struct ibv_cq *cq, int max, struct ibv_wc *wc,
-					 const struct mana_cq_ring *empty)
-{
-	if (!mana_other_rings_are_empty(empty))
-		return to_mana_cq(cq)->ops->poll(cq, max, wc);
-	return poll_empty_rings(cq, max, wc);
-}
-
-int mana_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
-{
-	const struct mana_cq_ring *ring = load_acquire(&to_mana_cq(cq)->polled_ring);
-
-	if (unlikely(!gdma_cq_is_empty(&ring->hw)))
-		return to_mana_cq(cq)->ops->poll(cq, max, wc);
-	if (unlikely(load_acquire(&ring->next) != ring))
-		return poll_other_rings(cq, max, wc, ring);
-	return poll_empty_rings(cq, max, wc);
 }
 
 /* The adapter has no solicited-only arm. Arming for everything loses no event. */

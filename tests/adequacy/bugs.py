@@ -35,6 +35,7 @@ BUGS = [
 
     # Missed arms and wakes
     Bug("psn_not_rearmed_after_sorting", "rdma/sort.c", "\t\tmana_arm_psn(sq);\n"),
+    Bug("psn_not_rearmed_after_its_answer", "rdma/usual.h", "mana_arm_next(sq, open);"),
     Bug("psn_not_rearmed_after_failed_call", "rdma/states.c", "mana_arm_psn(sq);", ";"),
     Bug("flush_wakes_no_sleeper", "queue/flush.c", "mana_cq_wake(queue->cq_ring);"),
     Bug("cq_not_rearmed_after_failed_unbind", "eth/cq.c", "if (!unbound)", "if (false)"),
@@ -50,8 +51,7 @@ BUGS = [
         "mana_sort_ring(queue->cq_ring);", ";"),
     Bug("events_of_a_ring_stay_counted", "queue/cq.c",
         "cq->comp_events_completed -= resp.comp_events_reported;"),
-    Bug("empty_poll_sees_one_ring", "rdma/rings.c",
-        "atomic_fetch_or(&cq->base.attention, MANA_CQ_SEVERAL_RINGS);"),
+    Bug("empty_poll_sees_one_ring", "queue/cq.h", "unlikely(ring != first)", "false"),
     Bug("other_cq_not_watched", "rdma/watch.c",
         "atomic_fetch_or(&cq->base.attention, MANA_CQ_WATCHES);"),
     Bug("last_acks_not_collected", "rdma/states.c",
@@ -76,7 +76,7 @@ BUGS = [
 
     # Locks left out or held too long, and weak ordering
     Bug("waiter_only_yields", "queue/lock.c", "if (yielded)", "if (yielded && false)"),
-    Bug("kernel_told_inside_a_batch", "rdma/poll.c", " && first != &cq->base.shown"),
+    Bug("kernel_told_inside_a_batch", "rdma/drain.c", " && first != &cq->base.shown"),
     Bug("poster_at_work_overlooked", "queue/flush.c", "atomic_load(&queue->lock.held) || "),
     Bug("map_replaced_without_lock", "queue/id_map.c",
         "mana_lock(readers);\n\t*map = larger;\n\tmana_unlock(readers);", "*map = larger;",

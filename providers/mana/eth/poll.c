@@ -113,12 +113,13 @@ MANA_INLINE bool take_cqe(struct mana_eth_cq *cq, const struct gdma_cqe *cqe, st
 static struct ibv_wc *take_cqes(struct mana_eth_cq *cq, struct output out)
 {
 	struct mana_cq_ring *ring = mana_eth_ring(cq);
+	const struct gdma_cqe *cqe;
 
-	for (uint32_t left = ring->hw.entries; left && mana_cq_peek(ring); left--) {
-		if (!take_cqe(cq, ring->hw.next, &out))
+	for (uint32_t left = ring->hw.entries; left && (cqe = mana_cq_peek(ring)); left--) {
+		if (!take_cqe(cq, cqe, &out))
 			break;
 		cq->packets_taken = 0;
-		if (gdma_cq_consume(&ring->hw, ring->hw.next + 1))
+		if (gdma_cq_consume(&ring->hw, cqe + 1))
 			mana_cq_pass_milestone(ring);
 	}
 	return out.wc;

@@ -21,22 +21,24 @@ void gdma_cq_init(struct gdma_cq *cq, void *cqes, uint32_t entries)
 		.rung = entries - 1,
 	};
 	/* As if lap 0 had just been read */
-	cq->next = cq->cqes + entries;
+	cq->milestone = cq->cqes + entries;
 	gdma_cq_pass_milestone(cq);
 }
 
 void gdma_cq_pass_milestone(struct gdma_cq *cq)
 {
-	if (cq->next == cq->cqes + cq->entries) {
-		cq->next = cq->fenced = cq->cqes;
+	bool ends_lap = cq->milestone == cq->cqes + cq->entries;
+	const struct gdma_cqe *next = ends_lap ? cq->cqes : cq->milestone;
+
+	cq->fenced = next;
+	cq->milestone = next + (cq->entries < MILESTONE_SPACING ? cq->entries : MILESTONE_SPACING);
+	gdma_cq_move_to(cq, next);
+	if (ends_lap) {
 		cq->lap_start += cq->entries;
-		cq->old_owner = cq->new_owner;
+		store_release(&cq->old_owner, cq->new_owner);
 		cq->new_owner = (cq->new_owner + 1) % GDMA_CQ_LAPS;
 	}
-	cq->milestone =
-		cq->next + (cq->entries < MILESTONE_SPACING ? cq->entries : MILESTONE_SPACING);
 	store_relaxed(&cq->passed, gdma_cq_head(cq));
-	gdma_cq_move_to(cq, cq->next);
 }
 
 static void ring(struct gdma_cq *cq, uint32_t index, uint32_t arm)

@@ -19,14 +19,12 @@
 #define GDMA_CQ_FENCE_SPAN 32
 
 struct gdma_cq {
-	/* The address of `next`, and in its low bits the owner bits that it has until written */
-	alignas(MANA_CACHE_LINE) _Atomic(uintptr_t) awaited;
-	const struct gdma_cqe *next;
+	alignas(MANA_CACHE_LINE) _Atomic(const struct gdma_cqe *) next;
 	const struct gdma_cqe *fenced; /* CQEs before this were seen ahead of a load fence */
 	/* The ring's end, or sooner in a large ring: where the reader pauses for upkeep */
 	const struct gdma_cqe *milestone;
 	uint32_t new_owner; /* the owner bits of this lap */
-	uintptr_t old_owner;
+	_Atomic(uint32_t) old_owner;
 	uint32_t lap_start; /* the index of the first entry on this lap */
 
 	/* Apart from the reader's, since other threads read these often */
@@ -47,6 +45,7 @@ enum gdma_cqe_age {
 };
 
 void gdma_cq_init(struct gdma_cq *cq, void *cqes, uint32_t entries);
+/* Consumes the CQEs before the milestone. */
 void gdma_cq_pass_milestone(struct gdma_cq *cq);
 
 /* Asks for an event at the next CQE; with `at_once`, also for one now. It reads the ring too. */
@@ -75,33 +74,39 @@ static inline uint32_t gdma_cq_age_at(const struct gdma_cq *cq, uint32_t index)
 	return (gdma_cqe_owner(gdma_cq_at(cq, index)) - (index >> cq->entries_log)) % GDMA_CQ_LAPS;
 }
 
-/* Needs no lock. */
+MANA_INLINE const struct gdma_cqe *gdma_cq_next(const struct gdma_cq *cq)
+{
+	return load_relaxed(&cq->next);
+}
+
+/*
+ * Needs no lock. A lap's end moves `next` first and this reads it last, so values from either side
+ * of that can only make an empty ring seem to have a CQE.
+ */
 MANA_INLINE bool gdma_cq_is_empty(const struct gdma_cq *cq)
 {
-	uintptr_t awaited = load_acquire(&cq->awaited);
-	const struct gdma_cqe *next =
-		(const struct gdma_cqe *)(awaited & ~(uintptr_t)(GDMA_CQ_LAPS - 1));
+	uint32_t old_owner = load_acquire(&cq->old_owner);
 
-	return (gdma_cqe_owner(next) ^ awaited) % GDMA_CQ_LAPS == 0;
+	return gdma_cqe_owner(load_acquire(&cq->next)) == old_owner;
 }
 
 /* The index of the next CQE to read */
 static inline uint32_t gdma_cq_head(const struct gdma_cq *cq)
 {
-	return cq->lap_start + (cq->next - cq->cqes);
+	return cq->lap_start + (gdma_cq_next(cq) - cq->cqes);
 }
 
 MANA_INLINE bool gdma_cq_has_overrun(const struct gdma_cq *cq)
 {
-	uint32_t owner = gdma_cqe_owner(cq->next);
+	uint32_t owner = gdma_cqe_owner(gdma_cq_next(cq));
 
-	return owner != cq->old_owner && owner != cq->new_owner;
+	return owner != load_relaxed(&cq->old_owner) && owner != cq->new_owner;
 }
 
 /* For when there is a CQE at `next`. Afterwards it and those up to `fenced` may be read. */
-MANA_INLINE void gdma_cq_fence(struct gdma_cq *cq)
+MANA_INLINE void gdma_cq_fence(struct gdma_cq *cq, const struct gdma_cqe *next)
 {
-	const struct gdma_cqe *cqe = cq->next, *limit = cq->milestone;
+	const struct gdma_cqe *cqe = next, *limit = cq->milestone;
 	uint32_t owner = cq->new_owner;
 
 	if (cqe != cq->fenced)
@@ -116,31 +121,30 @@ MANA_INLINE void gdma_cq_fence(struct gdma_cq *cq)
 }
 
 /*
- * Whether there is a CQE at `next`, which is then fenced. An overrun strikes the oldest CQE first,
+ * Returns the next CQE, which is then fenced, or NULL. An overrun strikes the oldest CQE first,
  * so checking that one again vouches for those seen before.
  */
-MANA_INLINE bool gdma_cq_peek(struct gdma_cq *cq)
+MANA_INLINE const struct gdma_cqe *gdma_cq_peek(struct gdma_cq *cq)
 {
-	if (gdma_cqe_owner(cq->next) != cq->new_owner)
-		return false;
-	gdma_cq_fence(cq);
-	return true;
+	const struct gdma_cqe *next = gdma_cq_next(cq);
+
+	if (gdma_cqe_owner(next) != cq->new_owner)
+		return NULL;
+	gdma_cq_fence(cq, next);
+	return next;
 }
 
 /* Consumes the CQEs before `cqe`, which is not the milestone. */
 MANA_INLINE void gdma_cq_move_to(struct gdma_cq *cq, const struct gdma_cqe *cqe)
 {
-	cq->next = cqe;
-	store_release(&cq->awaited, (uintptr_t)cqe + cq->old_owner);
+	store_release(&cq->next, cqe);
 }
 
 /* The same for any that is fenced. Returns true at a milestone, which the caller must then pass. */
 MANA_INLINE bool gdma_cq_consume(struct gdma_cq *cq, const struct gdma_cqe *cqe)
 {
-	if (unlikely(cqe == cq->milestone)) {
-		cq->next = cqe;
+	if (unlikely(cqe == cq->milestone))
 		return true;
-	}
 	gdma_cq_move_to(cq, cqe);
 	return false;
 }

@@ -11,12 +11,12 @@
 struct mana_cq;
 
 struct mana_cq_ring {
-	struct gdma_cq hw;
-	struct mana_cq *cq;
 	/* A CQ's rings form a circle. It only grows while the CQ lives, so a walk needs no lock. */
 	_Atomic(struct mana_cq_ring *) next;
+	struct mana_cq *cq;
 	uint32_t handle;	   /* the kernel's */
 	atomic_uint other_holders; /* beside its CQ */
+	struct gdma_cq hw;
 	struct mana_buf buf;
 };
 
@@ -41,8 +41,18 @@ enum mana_cq_attention {
 };
 
 struct mana_cq {
-	/* In front, to share a cache line with what libibverbs reads on its way here */
+	/* All that an empty poll reads. It shares a line with what libibverbs reads on its way
+	 * here. */
+	alignas(MANA_CACHE_LINE) _Atomic(struct mana_cq_ring *) polled_ring;
+	atomic_uint attention;
+	atomic_uint has_backlog; /* completions wait though their CQEs are gone; under the lock */
+	/*
+	 * Even a single-threaded CQ takes this. Creating, querying or failing one of its QPs needs
+	 * it too, and the program has promised nothing about those.
+	 */
+	struct mana_lock lock;
 	const struct mana_cq_ops *ops;
+
 	struct verbs_cq verbs;
 	struct ibv_pd *domain;
 	struct list_node context_link;
@@ -61,16 +71,6 @@ struct mana_cq {
 	struct ibv_wc shown;
 
 	_Atomic(struct mana_cq_ring *) rings; /* the first */
-
-	/* All that an empty poll reads of the CQ */
-	alignas(MANA_CACHE_LINE) _Atomic(struct mana_cq_ring *) polled_ring;
-	atomic_uint attention;
-	atomic_uint has_backlog; /* completions wait though their CQEs are gone; under the lock */
-	/*
-	 * Even a single-threaded CQ takes this. Creating, querying or failing one of its QPs needs
-	 * it too, and the program has promised nothing about those.
-	 */
-	struct mana_lock lock;
 };
 
 /* How a ring is asked of the kernel */
@@ -104,32 +104,29 @@ static inline struct mana_cq_ring *mana_later_ring(struct mana_cq_ring *ring)
 #define mana_for_each_ring(cq, ring) \
 	for ((ring) = load_acquire(&(cq)->rings); (ring); (ring) = mana_later_ring(ring))
 
-/* Needs no lock. */
-MANA_INLINE bool mana_other_rings_are_empty(const struct mana_cq_ring *first)
+MANA_INLINE bool mana_is_sole_ring(const struct mana_cq_ring *ring)
 {
-	const struct mana_cq_ring *ring = first;
+	return load_relaxed(&ring->next) == ring;
+}
 
-	while ((ring = load_acquire(&ring->next)) != first)
-		if (unlikely(!gdma_cq_is_empty(&ring->hw)))
+/* Needs no lock. */
+MANA_INLINE bool mana_cq_rings_are_empty(const struct mana_cq *cq)
+{
+	const struct mana_cq_ring *first = load_acquire(&cq->polled_ring), *ring = first;
+
+	do {
+		if (!gdma_cq_is_empty(&ring->hw))
 			return false;
+		ring = load_acquire(&ring->next);
+	} while (unlikely(ring != first));
 	return true;
 }
 
-/*
- * To be asked after the rings were found empty. That needs no lock: whoever takes a CQE out of a
- * ring has first noted what that left to do.
- */
-MANA_INLINE bool mana_cq_has_chores(const struct mana_cq *cq)
-{
-	return unlikely(load_relaxed(&cq->has_backlog) | load_relaxed(&cq->attention));
-}
-
+/* Needs no lock: whoever takes a CQE out of a ring has first noted what that left to do. */
 MANA_INLINE bool mana_cq_is_idle(const struct mana_cq *cq)
 {
-	const struct mana_cq_ring *ring = load_acquire(&cq->polled_ring);
-
-	return gdma_cq_is_empty(&ring->hw) && mana_other_rings_are_empty(ring) &&
-	       !mana_cq_has_chores(cq);
+	return mana_cq_rings_are_empty(cq) &&
+	       likely(!(load_relaxed(&cq->has_backlog) | load_relaxed(&cq->attention)));
 }
 
 static inline uint32_t mana_cq_entries_for(uint64_t cqes)
@@ -177,13 +174,13 @@ static inline bool mana_cq_has_overrun(const struct mana_cq *cq)
 }
 
 /* As gdma_cq_peek(), and it notices an overrun. */
-MANA_INLINE bool mana_cq_peek(struct mana_cq_ring *ring)
+MANA_INLINE const struct gdma_cqe *mana_cq_peek(struct mana_cq_ring *ring)
 {
-	if (gdma_cq_peek(&ring->hw))
-		return true;
-	if (unlikely(gdma_cq_has_overrun(&ring->hw)))
+	const struct gdma_cqe *cqe = gdma_cq_peek(&ring->hw);
+
+	if (!cqe && unlikely(gdma_cq_has_overrun(&ring->hw)))
 		mana_cq_declare_overrun(ring->cq);
-	return false;
+	return cqe;
 }
 
 #endif

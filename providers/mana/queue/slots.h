@@ -47,15 +47,26 @@ static_assert(offsetof(struct mana_send_slot, success) == offsetof(struct ibv_wc
 		      offsetof(struct mana_send_slot, bytes) == offsetof(struct ibv_wc, byte_len),
 	      "a slot is masked into a completion");
 
-MANA_INLINE void mana_complete_send(struct ibv_wc *wc, uint32_t qp_num,
-				    const struct mana_send_slot *slot)
+MANA_INLINE mana_wc_third mana_qp_lane(uint32_t qp_num)
+{
+	return (mana_wc_third){ 0, 0, 0, qp_num };
+}
+
+MANA_INLINE void mana_copy_send(struct ibv_wc *wc, mana_wc_third qp_lane,
+				const struct mana_send_slot *slot)
 {
 	const mana_wc_third *from = (const mana_wc_third *)slot;
 	mana_wc_third *to = (mana_wc_third *)wc;
 
 	to[0] = from[0];
-	to[1] = (from[1] & (mana_wc_third){ 0, ~0U, 0, 0 }) | (mana_wc_third){ 0, 0, 0, qp_num };
+	to[1] = (from[1] & (mana_wc_third){ 0, ~0U, 0, 0 }) | qp_lane;
 	to[2] = (mana_wc_third){};
+}
+
+MANA_INLINE void mana_complete_send(struct ibv_wc *wc, uint32_t qp_num,
+				    const struct mana_send_slot *slot)
+{
+	mana_copy_send(wc, mana_qp_lane(qp_num), slot);
 }
 
 MANA_INLINE void mana_complete_recv(struct ibv_wc *wc, uint32_t qp_num,

@@ -68,14 +68,27 @@ MANA_INLINE void mana_arm_psn_before(const struct mana_rdma_sq *sq, uint32_t end
 			    rdma_psn_number(end_psn - rdma_psn(1)));
 }
 
-/* Returns the slot of the oldest signaled request that is not acknowledged, or NULL. */
-MANA_INLINE const struct mana_send_slot *mana_next_signaled(const struct mana_rdma_sq *sq,
-							    uint32_t *index)
+/* The requests that are not acknowledged. A copy stays in registers while completions are written.
+ */
+struct mana_open_sends {
+	const struct mana_send_slot *slots;
+	uint32_t mask;
+	uint32_t index;
+	uint32_t posted;
+};
+
+MANA_INLINE struct mana_open_sends mana_open_sends(const struct mana_rdma_sq *sq)
 {
 	uint32_t posted = load_acquire(&sq->queue.posted);
 
-	for (*index = sq->acked; *index != posted; ++*index) {
-		const struct mana_send_slot *slot = mana_send_slot(&sq->queue, *index);
+	return (struct mana_open_sends){ sq->queue.slots, sq->queue.slot_mask, sq->acked, posted };
+}
+
+/* Moves on to the next signaled request, and returns its slot, or NULL. */
+MANA_INLINE const struct mana_send_slot *mana_next_signaled(struct mana_open_sends *open)
+{
+	for (; open->index != open->posted; open->index++) {
+		const struct mana_send_slot *slot = &open->slots[open->index & open->mask];
 
 		if (likely(rdma_request_is_signaled(slot->note)))
 			return slot;
@@ -83,15 +96,32 @@ MANA_INLINE const struct mana_send_slot *mana_next_signaled(const struct mana_rd
 	return NULL;
 }
 
-/* For RC: asks for a CQE when the next signaled request ends, or else on any progress. */
-MANA_INLINE void mana_arm_psn(const struct mana_rdma_sq *sq)
+/*
+ * Each signaled UC or UD send gives a CQE, which stands for the unsignaled ones before it too.
+ * Stock goes by their order alone, so the position in the CQE cannot be relied on.
+ */
+MANA_INLINE void mana_read_sent_cqe(struct mana_rdma_sq *sq)
 {
-	uint32_t index;
-	const struct mana_send_slot *slot = mana_next_signaled(sq, &index);
-	uint32_t end_psn = slot ? slot->note : sq->acked_psn + rdma_psn(1);
+	struct mana_open_sends open = mana_open_sends(sq);
+	const struct mana_send_slot *slot = mana_next_signaled(&open);
+
+	if (slot)
+		mana_acknowledge(sq, rdma_request_psn(slot->note));
+}
+
+/* For RC: asks for a CQE when the next signaled request ends, or else on any progress. */
+MANA_INLINE void mana_arm_next(const struct mana_rdma_sq *sq, struct mana_open_sends open)
+{
+	const struct mana_send_slot *slot = mana_next_signaled(&open);
+	uint32_t end_psn = slot ? rdma_request_psn(slot->note) : sq->acked_psn + rdma_psn(1);
 
 	if (likely(mana_queue_mode(&sq->queue) == MANA_QUEUE_LIVE))
 		mana_arm_psn_before(sq, end_psn);
+}
+
+MANA_INLINE void mana_arm_psn(const struct mana_rdma_sq *sq)
+{
+	mana_arm_next(sq, mana_open_sends(sq));
 }
 
 MANA_INLINE bool mana_has_acked(const struct mana_rdma_sq *sq)
@@ -117,41 +147,20 @@ MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_w
 	uint32_t index = load_relaxed(&sq->queue.retired);
 	/* Copies, since the compiler must assume that writing a completion changes anything. */
 	const struct mana_send_slot *slots = sq->queue.slots, *slot;
-	uint32_t mask = sq->queue.slot_mask, qp_num = sq->queue.qp_num;
+	uint32_t mask = sq->queue.slot_mask, acked = sq->acked;
+	mana_wc_third qp_lane = mana_qp_lane(sq->queue.qp_num);
 
 	do {
 		slot = &slots[index++ & mask];
 		if (likely(rdma_request_is_signaled(slot->note))) {
-			mana_complete_send(wc, qp_num, slot);
+			mana_copy_send(wc, qp_lane, slot);
 			if (++wc == end)
 				break;
 		}
-	} while (index != sq->acked);
+	} while (index != acked);
 
 	mana_retire_sends(sq, slot, index, rdma_request_psn(slot->note));
 	return wc;
-}
-
-/*
- * For a queue that has no acknowledged requests. Takes a CQE that names the end of the next
- * signaled one, as the answer to an arm usually does, and returns whether it was such.
- */
-MANA_INLINE bool mana_take_answer(struct mana_rdma_sq *sq, const struct gdma_cqe *cqe,
-				  struct ibv_wc *wc)
-{
-	const struct mana_send_slot *slot;
-	uint32_t index, psn = mana_acked_end(cqe);
-
-	if (unlikely(!rdma_cqe_is_ack(cqe)))
-		return false;
-	slot = mana_next_signaled(sq, &index);
-	if (unlikely(!slot || rdma_request_psn(slot->note) != psn))
-		return false;
-	mana_complete_send(wc, sq->queue.qp_num, slot);
-	sq->acked = index + 1;
-	sq->acked_psn = psn;
-	mana_retire_sends(sq, slot, index + 1, psn);
-	return true;
 }
 
 #endif

@@ -44,7 +44,8 @@ struct mana_rdma_cq {
 	struct mana_cq base;
 
 	/* Under the CQ's lock */
-	struct mana_rdma_sq *draining; /* if the line is this queue's acknowledged sends alone */
+	alignas(MANA_CACHE_LINE) struct mana_rdma_sq
+		*draining; /* if the line is this queue's acknowledged sends alone */
 	struct mana_id_map qps_by_rq;
 	struct mana_id_map qps_by_sq;
 	struct list_head line;

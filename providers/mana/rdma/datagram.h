@@ -73,7 +73,6 @@ MANA_INLINE bool mana_try_stage_plain_datagram(struct mana_rdma_qp *qp,
 	if (unlikely(wr->opcode != IBV_WR_SEND || payload.bytes > qp->sq.mtu) ||
 	    !mana_has_destination(qp, wr) || !mana_has_credit(&qp->sq))
 		return false;
-	qp->sq.credits--;
 	mana_build_datagram(qp, wr, IBV_WR_SEND, payload);
 	mana_address_newest(qp, wr);
 	return true;

@@ -10,18 +10,18 @@
 
 #include "rdma/receives.h"
 
-/* Adds `count` CQEs from `cqe` on to the share's burst, and returns that. */
+/* Adds `count` fenced CQEs from `cqe` on to the share's burst, and returns that. */
 MANA_INLINE uint32_t mana_count_burst(struct mana_share *share, struct mana_cq_ring *base,
 				      const struct gdma_cqe *cqe, uint32_t count)
 {
 	struct mana_rdma_ring *ring = to_rdma_ring(base);
 	const struct gdma_cq *hw = &base->hw;
-	uint32_t head = gdma_cq_head(hw), index = head + (cqe - hw->next);
+	uint32_t index = hw->lap_start + (cqe - hw->cqes);
 
 	if (ring->wave_end - index - 1 >= hw->entries) {
-		uint32_t end = head + (hw->fenced - hw->next);
+		uint32_t end = index + (hw->fenced - cqe);
 
-		while (end - head < hw->entries && gdma_cq_age_at(hw, end) == GDMA_CQE_NEW)
+		while (end - index < hw->entries && gdma_cq_age_at(hw, end) == GDMA_CQE_NEW)
 			end++;
 		ring->wave_end = end;
 	}
@@ -32,31 +32,24 @@ MANA_INLINE uint32_t mana_count_burst(struct mana_share *share, struct mana_cq_r
 	return share->burst += count;
 }
 
-/* Takes up to `most` fenced CQEs, for as long as they are the QP's receives. Returns how many. */
+/* Takes a run of the QP's plain receives, or one with an immediate. Returns how many. */
 MANA_INLINE uint32_t mana_take_dealt(struct mana_rdma_rq *rq, struct mana_cq_ring *ring,
-				     const struct gdma_cqe *cqe, struct ibv_wc *wc, uint32_t most)
+				     struct mana_span span)
 {
-	uint32_t key = rdma_qp_key(gdma_cqe_trailer(cqe)), count = 0;
+	const struct gdma_cqe *first = span.cqe;
+	uint32_t type = rdma_cqe_type(first), count;
 
-	do {
-		const struct gdma_cqe *next = &cqe[count];
-		uint32_t type = rdma_cqe_type(next);
-		bool taken;
-
-		if (likely(type == RDMA_CQE_RECV))
-			taken = mana_take_receive(&rq->base.queue, ring, next, RDMA_CQE_RECV,
-						  MANA_SLOT_DEALT, &wc[count]);
-		else
-			taken = rdma_cqe_has_immediate(type) &&
-				mana_take_receive(&rq->base.queue, ring, next, type,
-						  MANA_SLOT_DEALT, &wc[count]);
-		if (!taken)
-			break;
-	} while (++count != most && rdma_qp_key(gdma_cqe_trailer(&cqe[count])) == key);
-
-	if (count)
+	if (likely(!rdma_cqe_has_immediate(type))) {
+		mana_take_receives(&rq->base.queue, ring, &span, gdma_cqe_trailer(first),
+				   MANA_SLOT_DEALT);
+		count = span.cqe - first;
+	} else {
+		count = mana_take_receive(&rq->base.queue, ring, first, type, MANA_SLOT_DEALT,
+					  span.wc);
+	}
+	if (likely(count))
 		mana_share_complete(&rq->share, count,
-				    mana_count_burst(&rq->share, ring, cqe, count));
+				    mana_count_burst(&rq->share, ring, first, count));
 	return count;
 }
 

@@ -8,13 +8,10 @@
 #include "rdma/usual.h"
 #include "rdma/watch.h"
 
-/* For a CQE that acknowledges any number of sends. What there is no room for waits in the line. */
-static struct ibv_wc *take_psn_cqe(struct mana_rdma_cq *cq, struct mana_rdma_sq *sq,
-				   const struct gdma_cqe *cqe, struct ibv_wc *wc,
-				   const struct ibv_wc *end)
+/* What there is no room for waits in the line. */
+static struct ibv_wc *take_acked(struct mana_rdma_cq *cq, struct mana_rdma_sq *sq,
+				 struct ibv_wc *wc, const struct ibv_wc *end)
 {
-	mana_read_psn_cqe(sq, cqe);
-	mana_arm_psn(sq);
 	if (mana_has_acked(sq))
 		wc = mana_take_acked(sq, wc, end);
 	if (mana_has_acked(sq))
@@ -22,31 +19,74 @@ static struct ibv_wc *take_psn_cqe(struct mana_rdma_cq *cq, struct mana_rdma_sq 
 	return wc;
 }
 
-/* Takes the ring's next CQE, whatever it is, and for an SRQ those that follow from the same QP. */
-static MANA_OUTLINE struct ibv_wc *take_unusual(struct mana_cq_ring *ring, struct ibv_wc *wc,
-						const struct ibv_wc *end)
+/* The send queue of a UC or UD QP, if the CQE tells of a success there */
+MANA_INLINE struct mana_rdma_sq *successful_sender(const struct mana_rdma_cq *cq,
+						   const struct mana_cq_ring *ring,
+						   const struct gdma_cqe *cqe)
+{
+	struct mana_rdma_qp *qp;
+
+	if (!rdma_cqe_is_uc_send(cqe) || rdma_cqe_vendor_error(cqe))
+		return NULL;
+	qp = mana_id_map_find(&cq->qps_by_sq, rdma_qp_key(gdma_cqe_trailer(cqe)));
+	return qp && load_acquire(&qp->sq.queue.accepts_from) == ring && !qp->sq.psn_doorbell
+		       ? &qp->sq
+		       : NULL;
+}
+
+/* Takes any CQE that is no receive, or one that must be sorted. */
+static MANA_OUTLINE struct ibv_wc *take_other_cqe(struct mana_cq_ring *ring,
+						  struct mana_rdma_qp *qp,
+						  const struct gdma_cqe *cqe, struct ibv_wc *wc,
+						  const struct ibv_wc *end)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
-	const struct gdma_cqe *cqe = ring->hw.next;
-	struct mana_rdma_qp *qp = mana_qp_by_rq(cq, gdma_cqe_trailer(cqe));
-	uint32_t type = rdma_cqe_type(cqe), receives = 0;
+	struct mana_rdma_sq *sq;
 
-	if (qp && qp->rq.share.srq)
-		receives = mana_take_dealt(&qp->rq, ring, cqe, wc,
-					   min(ring->hw.fenced - cqe, end - wc));
-	else if (qp && rdma_cqe_has_immediate(type))
-		receives = mana_take_receive(&qp->rq.base.queue, ring, cqe, type, 0, wc);
-
-	if (receives) {
-		wc += receives;
-		cqe += receives - 1;
-	} else if (qp && type == RDMA_CQE_PSN_REACHED && mana_takes_psn_cqes(&qp->sq, ring)) {
-		wc = take_psn_cqe(cq, &qp->sq, cqe, wc, end);
-	} else {
-		mana_sort_cqe(ring, cqe);
-		wc = mana_line_serve(cq, wc, end);
+	if (qp && rdma_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
+	    mana_takes_psn_cqes(&qp->sq, ring)) {
+		mana_read_psn_cqe(&qp->sq, cqe);
+		mana_arm_psn(&qp->sq);
+		return take_acked(cq, &qp->sq, wc, end);
 	}
-	mana_rdma_consume(ring, cqe + 1);
+	sq = successful_sender(cq, ring, cqe);
+	if (sq) {
+		mana_read_sent_cqe(sq);
+		return take_acked(cq, sq, wc, end);
+	}
+	mana_sort_cqe(ring, cqe);
+	return mana_line_serve(cq, wc, end);
+}
+
+static MANA_OUTLINE uint32_t take_dealt_run(struct mana_cq_ring *ring, struct mana_rdma_qp *qp,
+					    const struct gdma_cqe *cqe, struct ibv_wc *wc,
+					    const struct ibv_wc *end)
+{
+	return mana_take_dealt(&qp->rq, ring, mana_fenced_span(&ring->hw, cqe, wc, end - wc));
+}
+
+/* Takes the CQEs that one load fence has covered, whatever they are, and consumes them. */
+static MANA_OUTLINE struct ibv_wc *take_fenced(struct mana_cq_ring *ring,
+					       const struct gdma_cqe *cqe, struct ibv_wc *wc,
+					       const struct ibv_wc *end)
+{
+	do {
+		struct mana_rdma_qp *qp =
+			mana_qp_by_rq(to_rdma_cq(ring->cq), gdma_cqe_trailer(cqe));
+		uint32_t type = rdma_cqe_type(cqe), receives = 0;
+
+		if (qp && (type == RDMA_CQE_RECV || rdma_cqe_has_immediate(type)))
+			receives = qp->rq.share.srq ? take_dealt_run(ring, qp, cqe, wc, end)
+						    : mana_take_receive(&qp->rq.base.queue, ring,
+									cqe, type, 0, wc);
+		if (receives) {
+			wc += receives;
+			cqe += receives;
+		} else {
+			wc = take_other_cqe(ring, qp, cqe++, wc, end);
+		}
+	} while (cqe != ring->hw.fenced && wc != end);
+	mana_rdma_consume(ring, cqe);
 	return wc;
 }
 
@@ -57,15 +97,18 @@ static MANA_OUTLINE struct ibv_wc *take_unusual(struct mana_cq_ring *ring, struc
 static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring,
 				     struct ibv_wc *wc, const struct ibv_wc *end)
 {
-	for (uint32_t left = ring->hw.entries; left && wc != end && mana_cq_peek(ring); left--) {
-		size_t taken = mana_take_usual(cq, ring, wc, end - wc);
+	const struct gdma_cqe *cqe;
 
-		if (taken) {
-			mana_rdma_consume(ring, ring->hw.next + taken);
-			wc += taken;
-		} else {
-			wc = take_unusual(ring, wc, end);
-		}
+	for (int left = ring->hw.entries; left > 0 && wc != end && (cqe = mana_cq_peek(ring));) {
+		size_t usual;
+
+		left -= ring->hw.fenced - cqe;
+		usual = mana_take_usual(cq, ring, cqe, wc, end - wc);
+		wc += usual;
+		if (wc == end || cqe + usual == ring->hw.fenced)
+			mana_rdma_consume(ring, cqe + usual);
+		else
+			wc = take_fenced(ring, cqe + usual, wc, end);
 	}
 	return wc;
 }

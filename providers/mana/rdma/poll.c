@@ -89,23 +89,16 @@ MANA_INLINE int poll_lone_acked(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool
 	return end_lone_poll(cq, extended);
 }
 
-MANA_INLINE int end_lone_cqe(struct mana_rdma_cq *cq, struct mana_cq_ring *ring,
-			     const struct gdma_cqe *cqe, bool extended)
-{
-	gdma_cq_move_to(&ring->hw, cqe + 1);
-	return end_lone_poll(cq, extended);
-}
-
-/* For a CQE that is no plain receive */
+/* For a CQE that is no plain receive's */
 MANA_INLINE int poll_lone_answer(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				 struct mana_rdma_qp *qp, struct mana_cq_ring *ring, bool extended)
 {
-	const struct gdma_cqe *cqe = ring->hw.next;
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+	struct mana_span span = mana_lone_span(cqe, wc);
 
-	if (unlikely(!mana_takes_psn_cqes(&qp->sq, ring)) || !mana_take_answer(&qp->sq, cqe, wc))
+	if (!mana_take_answers(&qp->sq, ring, &span, 0))
 		return leave_short_cut(cq, wc, extended);
 	gdma_cq_move_to(&ring->hw, cqe + 1);
-	mana_arm_psn(&qp->sq);
 	return end_lone_poll(cq, extended);
 }
 
@@ -124,70 +117,68 @@ static MANA_OUTLINE int step_to_answer(struct mana_rdma_cq *cq, struct mana_rdma
 static MANA_OUTLINE int poll_one_dealt(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				       struct mana_rdma_qp *qp, struct mana_cq_ring *ring)
 {
-	if (!qp->rq.share.srq || !mana_take_dealt(&qp->rq, ring, ring->hw.next, wc, 1))
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+
+	if (!qp->rq.share.srq || !mana_take_dealt(&qp->rq, ring, mana_lone_span(cqe, wc)))
 		return poll_locked(cq, 1, wc);
-	return end_lone_cqe(cq, ring, ring->hw.next, false);
-}
-
-/* For a CQE that is fenced, and needs no upkeep */
-MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, struct mana_cq_ring *ring,
-			      bool extended)
-{
-	const struct gdma_cqe *cqe = ring->hw.next;
-	struct mana_rdma_qp *qp = mana_qp_by_rq(cq, gdma_cqe_trailer(cqe));
-
-	if (unlikely(!qp))
-		return leave_short_cut(cq, wc, extended);
-	if (rdma_cqe_type(cqe) == RDMA_CQE_PSN_REACHED)
-		return extended ? step_to_answer(cq, qp, ring) : poll_one_answer(cq, wc, qp, ring);
-	if (mana_take_plain_receive(qp, ring, cqe, wc))
-		return end_lone_cqe(cq, ring, cqe, extended);
-	return extended ? finish_step(cq) : poll_one_dealt(cq, wc, qp, ring);
+	gdma_cq_move_to(&ring->hw, cqe + 1);
+	return end_lone_poll(cq, false);
 }
 
 /* Taking the last CQE of a fence may mean a milestone, or another ring's turn. */
 MANA_INLINE bool needs_upkeep(const struct mana_cq_ring *ring, const struct gdma_cqe *next)
 {
-	return next == ring->hw.fenced &&
-	       (next == ring->hw.milestone || load_relaxed(&ring->next) != ring);
+	return next == ring->hw.fenced && (next == ring->hw.milestone || !mana_is_sole_ring(ring));
 }
 
-MANA_INLINE int poll_lone_ring(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool extended)
+MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool extended)
 {
 	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
-	struct gdma_cq *hw = &ring->hw;
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+	uint32_t trailer = gdma_cqe_trailer(cqe);
+	struct mana_rdma_qp *qp;
 
-	if (mana_needs_thorough_poll(cq) || unlikely(gdma_cqe_owner(hw->next) != hw->new_owner))
+	if (mana_needs_thorough_poll(cq) ||
+	    unlikely(trailer >> GDMA_CQE_OWNER_SHIFT != ring->hw.new_owner))
 		return leave_short_cut(cq, wc, extended);
-	if (unlikely(hw->next + 1 >= hw->fenced)) {
-		gdma_cq_fence(hw);
-		if (needs_upkeep(ring, hw->next + 1))
+	if (unlikely(cqe + 1 >= ring->hw.fenced)) {
+		gdma_cq_fence(&ring->hw, cqe);
+		if (needs_upkeep(ring, cqe + 1))
 			return leave_short_cut(cq, wc, extended);
 	}
-	return poll_lone_cqe(cq, wc, ring, extended);
+	qp = mana_qp_by_rq(cq, trailer);
+	if (unlikely(!qp))
+		return leave_short_cut(cq, wc, extended);
+	if (unlikely(rdma_cqe_type(cqe) != RDMA_CQE_RECV))
+		return extended ? step_to_answer(cq, qp, ring) : poll_one_answer(cq, wc, qp, ring);
+	if (!mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, 0, wc))
+		return extended ? finish_step(cq) : poll_one_dealt(cq, wc, qp, ring);
+	gdma_cq_move_to(&ring->hw, cqe + 1);
+	return end_lone_poll(cq, extended);
 }
 
 static MANA_OUTLINE int poll_one_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc)
 {
-	return poll_lone_ring(cq, wc, false);
+	return poll_lone_cqe(cq, wc, false);
 }
 
 static MANA_OUTLINE int step_to_cqe(struct mana_rdma_cq *cq)
 {
-	return poll_lone_ring(cq, &cq->base.shown, true);
+	return poll_lone_cqe(cq, &cq->base.shown, true);
 }
 
 /* For when one fence covers all that is asked for or all that there is, and it is usual */
 static MANA_OUTLINE int poll_several(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
 	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+	const struct gdma_cqe *cqe;
 	size_t taken;
 
-	if (mana_needs_thorough_poll(cq) || unlikely(!gdma_cq_peek(&ring->hw)))
+	if (mana_needs_thorough_poll(cq) || unlikely(!(cqe = gdma_cq_peek(&ring->hw))))
 		return poll_locked(cq, max, wc);
-	taken = mana_take_usual(cq, ring, wc, max);
-	mana_rdma_consume(ring, ring->hw.next + taken);
-	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) || load_relaxed(&ring->next) != ring ||
+	taken = mana_take_usual(cq, ring, cqe, wc, max);
+	mana_rdma_consume(ring, cqe + taken);
+	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) || !mana_is_sole_ring(ring) ||
 		     (taken != max && !gdma_cq_is_empty(&ring->hw))))
 		return mana_poll_rings(cq, wc, wc + taken, wc + max);
 	mana_unlock(&cq->base.lock);

@@ -86,7 +86,7 @@ static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_rdma_sq *sq, struc
 	uint32_t wqes = (ring->mask + 1 - (ring->position & ring->mask)) / RDMA_PLAIN_WQE_BYTES;
 	uint32_t slots = sq->queue.slot_mask + 1 - (at.index & sq->queue.slot_mask);
 	uint32_t until_wrap = min(wqes, slots);
-	const struct mana_send_slot *end = at.slot + min(sq->credits, until_wrap);
+	const struct mana_send_slot *end = at.slot + min(sq->credit_end - sq->head, until_wrap);
 	uint32_t staged;
 
 	for (; at.slot != end && wr && may_be_plain(wr); wr = wr->next) {
@@ -105,7 +105,6 @@ static MANA_OUTLINE struct ibv_send_wr *stage_run(struct mana_rdma_sq *sq, struc
 	}
 	staged = at.slot - mana_send_slot(&sq->queue, sq->head);
 	if (staged) {
-		sq->credits -= staged;
 		at.index = sq->head + staged - 1;
 		at.wqe.position = ring->position + (staged - 1) * RDMA_PLAIN_WQE_BYTES;
 		mana_advance(sq, &at, RDMA_PLAIN_WQE_BYTES, 0);

@@ -48,7 +48,7 @@ struct mana_rdma_sq {
 	uint32_t head; /* ahead of `posted` while requests are staged */
 	uint32_t psn;
 	uint32_t newest_position;
-	uint32_t credits; /* see send.h */
+	uint32_t credit_end; /* see send.h */
 	uint32_t forced_flags;
 	uint32_t mtu;
 	uint32_t mtu_log;

@@ -5,24 +5,24 @@
 
 #include "rdma/cqe.h"
 #include "rdma/qp.h"
+#include "rdma/span.h"
 
-/*
- * The slot of the request at `index`, if that is posted and the CQE names it. `mark` is
- * MANA_SLOT_DEALT for a QP that has an SRQ, and otherwise 0.
- */
-MANA_INLINE struct mana_recv_slot *mana_named_receive(const struct mana_queue *queue,
-						      const struct mana_cq_ring *ring,
-						      const struct gdma_cqe *cqe, uint32_t index,
-						      uint32_t mark)
+/* Whether the queue takes this ring's CQEs, and has a request at `index` */
+MANA_INLINE bool mana_awaits_receive(const struct mana_queue *queue,
+				     const struct mana_cq_ring *ring, uint32_t index)
+{
+	return likely(load_acquire(&queue->accepts_from) == ring &&
+		      index != load_acquire(&queue->posted));
+}
+
+/* `mark` is MANA_SLOT_DEALT for a QP that has an SRQ, and otherwise 0. */
+MANA_INLINE bool mana_cqe_names(const struct gdma_cqe *cqe, const struct mana_recv_slot *slot,
+				uint32_t mark)
 {
 	uint32_t position =
 		gdma_cqe_word(cqe, RDMA_CQE_RECV_POSITION) & RDMA_CQE_RECV_POSITION_BITS;
-	struct mana_recv_slot *slot = mana_recv_slot(queue, index);
 
-	if (unlikely(load_acquire(&queue->accepts_from) != ring ||
-		     index == load_acquire(&queue->posted) || slot->position != (position | mark)))
-		return NULL;
-	return slot;
+	return likely(slot->position == (position | mark));
 }
 
 /* A WRITE's data went elsewhere, so the receive's buffers do not bound it. */
@@ -46,28 +46,55 @@ MANA_INLINE void mana_add_immediate(struct ibv_wc *wc, uint32_t type, uint32_t i
 		wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 }
 
+/* Fills `wc` if the CQE names the request at `index`, and fits it. Returns whether it did. */
+MANA_INLINE bool mana_fill_receive(const struct mana_queue *queue, uint32_t index,
+				   const struct gdma_cqe *cqe, uint32_t type, uint32_t mark,
+				   struct ibv_wc *wc)
+{
+	const struct mana_recv_slot *slot = mana_recv_slot(queue, index);
+	uint32_t bytes;
+
+	if (!mana_cqe_names(cqe, slot, mark))
+		return false;
+	bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
+	if (!mana_receive_holds(slot, type, bytes))
+		return false;
+	mana_complete_recv(wc, queue->qp_num, slot, bytes);
+	mana_add_immediate(wc, type, gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE));
+	return true;
+}
+
 /* For a queue that has no sorted receives. Returns whether it filled `wc`. */
 MANA_INLINE bool mana_take_receive(struct mana_queue *queue, const struct mana_cq_ring *ring,
 				   const struct gdma_cqe *cqe, uint32_t type, uint32_t mark,
 				   struct ibv_wc *wc)
 {
-	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	uint32_t index = load_relaxed(&queue->retired);
-	const struct mana_recv_slot *slot = mana_named_receive(queue, ring, cqe, index, mark);
 
-	if (!slot || !mana_receive_holds(slot, type, bytes))
+	if (!mana_awaits_receive(queue, ring, index) ||
+	    !mana_fill_receive(queue, index, cqe, type, mark, wc))
 		return false;
-	mana_complete_recv(wc, queue->qp_num, slot, bytes);
-	mana_add_immediate(wc, type, gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE));
 	store_release(&queue->retired, index + 1);
 	return true;
 }
 
-MANA_INLINE bool mana_take_plain_receive(struct mana_rdma_qp *qp, const struct mana_cq_ring *ring,
-					 const struct gdma_cqe *cqe, struct ibv_wc *wc)
+/* The same for a run of plain receives. Returns false if it stops at a CQE that it cannot take. */
+MANA_INLINE bool mana_take_receives(struct mana_queue *queue, const struct mana_cq_ring *ring,
+				    struct mana_span *span, uint32_t trailer, uint32_t mark)
 {
-	return likely(rdma_cqe_type(cqe) == RDMA_CQE_RECV) &&
-	       mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, 0, wc);
+	uint32_t index, posted;
+
+	if (unlikely(load_acquire(&queue->accepts_from) != ring))
+		return false;
+	index = load_relaxed(&queue->retired);
+	posted = load_acquire(&queue->posted);
+	do {
+		if (unlikely(index == posted || rdma_cqe_type(span->cqe) != RDMA_CQE_RECV) ||
+		    !mana_fill_receive(queue, index, span->cqe, RDMA_CQE_RECV, mark, span->wc))
+			return false;
+		store_release(&queue->retired, ++index);
+	} while (mana_run_goes_on(span, trailer));
+	return true;
 }
 
 #endif

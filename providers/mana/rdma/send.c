@@ -52,10 +52,11 @@ int mana_stage_send(struct mana_sender *qp, const struct ibv_send_wr *wr,
 						 ? "a datagram is longer than the port's MTU"
 						 : "the message is longer than max_msg_sz");
 	packets = mana_packets(sq, bytes);
-	if (mana_has_credit(sq))
-		sq->credits--;
-	else if (!mana_queue_room(&sq->queue, sq->head) || packets > mana_free_psns(sq))
-		return ENOMEM;
+	if (!mana_has_credit(sq)) {
+		if (!mana_queue_room(&sq->queue, sq->head) || packets > mana_free_psns(sq))
+			return ENOMEM;
+		sq->credit_end++;
+	}
 	payload = (struct rdma_payload){ sges, count, bytes };
 	if (sq->is_datagram) {
 		mana_build_datagram(to_rdma_qp(&qp->qp), wr, wr->opcode, payload);
@@ -90,7 +91,7 @@ int mana_stage_copy(struct mana_sender *qp, const struct ibv_send_wr *wr,
 
 void mana_unstage(struct mana_rdma_sq *sq)
 {
-	sq->head = load_relaxed(&sq->queue.posted);
+	sq->head = sq->credit_end = load_relaxed(&sq->queue.posted);
 	sq->queue.ring.position = sq->unstaged_position;
 	sq->newest_position = sq->withheld_newest;
 	sq->psn = sq->unstaged_psn;
@@ -154,7 +155,7 @@ void mana_set_path_mtu(struct mana_rdma_sq *sq, enum ibv_mtu mtu)
 
 void mana_rewind_sends(struct mana_rdma_sq *sq)
 {
-	sq->head = sq->acked = sq->credits = 0;
+	sq->head = sq->acked = sq->credit_end = 0;
 	sq->reads.position = sq->reads_rung = 0;
 	sq->psn = sq->acked_psn = 0;
 	store_relaxed(&sq->retired_psn, 0);

@@ -63,19 +63,22 @@ MANA_INLINE uint32_t mana_free_psns(const struct mana_rdma_sq *sq)
 }
 
 /*
- * *Credits* count requests that are known to fit, whatever their size. A poster that has one need
- * not read what pollers write. A closed queue has none. Renewing them is inline because a program
- * that keeps its queue full gets one at a time.
+ * *Credits* are the requests up to `credit_end`, which are known to fit whatever their size. A
+ * poster that has one need not read what pollers write. A closed queue has none. Renewing them is
+ * inline because a program that keeps its queue full gets one at a time.
  */
 MANA_INLINE bool mana_has_credit(struct mana_rdma_sq *sq)
 {
-	if (likely(sq->credits))
+	uint32_t credits;
+
+	if (likely(sq->head != sq->credit_end))
 		return true;
 	if (unlikely(mana_queue_mode(&sq->queue) == MANA_QUEUE_CLOSED))
 		return false;
-	sq->credits =
+	credits =
 		min(mana_queue_room(&sq->queue, sq->head), mana_free_psns(sq) >> sq->max_psns_log);
-	return likely(sq->credits);
+	sq->credit_end += credits;
+	return likely(credits);
 }
 
 /*
@@ -173,7 +176,6 @@ MANA_INLINE bool mana_try_stage_plain(struct mana_rdma_sq *sq, const struct ibv_
 
 	if (unlikely(!psns) || !mana_has_credit(sq))
 		return false;
-	sq->credits--;
 	at = mana_next_place(sq);
 	mana_advance(sq, &at, RDMA_PLAIN_WQE_BYTES, psns);
 	mana_build_plain(sq, &at, wr, opcode, (struct rdma_payload){ sge, 1, bytes }, psns);

@@ -16,10 +16,10 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 	struct mana_queue *queue = &rq->base.queue;
 	uint32_t bytes = gdma_cqe_word(cqe, RDMA_CQE_RECV_BYTES);
 	uint32_t index = load_relaxed(&queue->retired) + rq->sorted, type = rdma_cqe_type(cqe);
-	struct mana_recv_slot *slot =
-		mana_named_receive(queue, ring, cqe, index, rq->share.srq ? MANA_SLOT_DEALT : 0);
+	struct mana_recv_slot *slot = mana_recv_slot(queue, index);
 
-	if (!slot)
+	if (!mana_awaits_receive(queue, ring, index) ||
+	    !mana_cqe_names(cqe, slot, rq->share.srq ? MANA_SLOT_DEALT : 0))
 		return;
 	if (rq->sorted_origins)
 		type = type == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
@@ -39,18 +39,6 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 	rq->sorted_types[index & queue->slot_mask] = type;
 	rq->sorted++;
 	mana_line_join(cq, &rq->side);
-}
-
-/*
- * Each signaled UC or UD send gives a CQE, which stands for the unsignaled ones before it too.
- * Stock goes by their order alone, so the position in the CQE cannot be relied on.
- */
-static void sort_uc_send(struct mana_rdma_sq *sq)
-{
-	uint32_t index;
-
-	if (mana_next_signaled(sq, &index))
-		mana_acknowledge(sq, mana_end_psn(sq, index));
 }
 
 /* A failed send may be unsignaled. If the position names none, the oldest takes the error. */
@@ -127,7 +115,7 @@ static void sort_send(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
 	} else if (rdma_cqe_stops_qp(cqe)) {
 		mana_fail_side(&sq->side, cq, read_uc_failure(sq, cqe));
 	} else if (rdma_cqe_is_uc_send(cqe)) {
-		sort_uc_send(sq);
+		mana_read_sent_cqe(sq);
 	}
 	if (mana_has_acked(sq))
 		mana_line_join(cq, &sq->side);
@@ -158,9 +146,11 @@ void mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe)
 /* A lap covers all that was there at the start, however the adapter answers the arms. */
 void mana_sort_ring(struct mana_cq_ring *ring)
 {
-	for (uint32_t left = ring->hw.entries; left && mana_cq_peek(ring); left--) {
-		mana_sort_cqe(ring, ring->hw.next);
-		mana_rdma_consume(ring, ring->hw.next + 1);
+	const struct gdma_cqe *cqe;
+
+	for (uint32_t left = ring->hw.entries; left && (cqe = mana_cq_peek(ring)); left--) {
+		mana_sort_cqe(ring, cqe);
+		mana_rdma_consume(ring, cqe + 1);
 	}
 	store_relaxed(&to_rdma_ring(ring)->screened, gdma_cq_head(&ring->hw));
 }

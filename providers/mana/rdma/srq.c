@@ -200,9 +200,10 @@ static void serve_lists(struct mana_srq *srq, uint32_t count)
 		fill(share, target(share));
 }
 
-MANA_INLINE void add_to_pool(struct mana_srq *srq, const struct ibv_recv_wr *wr, uint32_t sge_count)
+/* `number` is on top of the unused ones. The caller takes it off, and moves the pool's tail. */
+MANA_INLINE void put_in_pool(struct mana_srq *srq, uint32_t tail, uint32_t number,
+			     const struct ibv_recv_wr *wr, uint32_t sge_count)
 {
-	uint32_t number = srq->unused[srq->max_requests - ++srq->outstanding];
 	struct mana_srq_request *request = request_of(srq, number);
 
 	*request = (struct mana_srq_request){
@@ -212,7 +213,7 @@ MANA_INLINE void add_to_pool(struct mana_srq *srq, const struct ibv_recv_wr *wr,
 	};
 	for (uint32_t i = 0; i < sge_count; i++)
 		request->sges[i] = wr->sg_list[i];
-	srq->pool[srq->pool_tail++ & srq->pool_mask] = number;
+	srq->pool[tail & srq->pool_mask] = number;
 }
 
 static MANA_COLD int refuse(struct mana_srq *srq, struct ibv_recv_wr *wr,
@@ -234,18 +235,22 @@ MANA_INLINE bool has_listed_shares(const struct mana_srq *srq)
 static MANA_OUTLINE int post_and_unlock(struct mana_srq *srq, struct ibv_recv_wr *wr,
 					struct ibv_recv_wr **bad_wr)
 {
-	uint32_t before = srq->outstanding;
+	const uint32_t *top = &srq->unused[srq->max_requests - srq->outstanding];
+	uint32_t tail = srq->pool_tail, count;
 
-	for (; wr && likely(srq->outstanding != srq->max_requests); wr = wr->next) {
+	for (; wr && likely(top != srq->unused); wr = wr->next) {
 		if (likely(wr->num_sge == 1))
-			add_to_pool(srq, wr, 1);
+			put_in_pool(srq, tail++, *--top, wr, 1);
 		else if ((uint32_t)wr->num_sge <= srq->max_sges)
-			add_to_pool(srq, wr, wr->num_sge);
+			put_in_pool(srq, tail++, *--top, wr, wr->num_sge);
 		else
 			break;
 	}
+	count = tail - srq->pool_tail;
+	srq->pool_tail = tail;
+	srq->outstanding += count;
 	if (has_listed_shares(srq))
-		serve_lists(srq, srq->outstanding - before);
+		serve_lists(srq, count);
 	mana_unlock(&srq->lock);
 	return unlikely(wr) ? refuse(srq, wr, bad_wr) : 0;
 }
@@ -265,7 +270,8 @@ int mana_srq_post(struct mana_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_
 	if (!wr || wr->next || wr->num_sge != 1 || srq->outstanding == srq->max_requests ||
 	    has_listed_shares(srq))
 		return post_and_unlock(srq, wr, bad_wr);
-	add_to_pool(srq, wr, 1);
+	put_in_pool(srq, srq->pool_tail++, srq->unused[srq->max_requests - ++srq->outstanding], wr,
+		    1);
 	mana_unlock(&srq->lock);
 	return 0;
 }

@@ -6,8 +6,8 @@
 #ifndef MANA_RDMA_USUAL_H
 #define MANA_RDMA_USUAL_H
 
-#include "rdma/cqe.h"
-#include "rdma/qp.h"
+#include "rdma/acks.h"
+#include "rdma/receives.h"
 
 /* NULL for a CQE from an SQ too, since no key of this map has that bit. */
 MANA_INLINE struct mana_rdma_qp *mana_qp_by_rq(const struct mana_rdma_cq *cq, uint32_t trailer)
@@ -15,33 +15,64 @@ MANA_INLINE struct mana_rdma_qp *mana_qp_by_rq(const struct mana_rdma_cq *cq, ui
 	return mana_id_map_find(&cq->qps_by_rq, rdma_qp_key(trailer));
 }
 
-/*
- * Takes CQEs from `cqe` on, before `end`, and returns the first that it left. They must be fenced,
- * and each must have room in `wc`.
- */
-const struct gdma_cqe *mana_take_receives(const struct mana_rdma_cq *cq,
-					  const struct mana_cq_ring *ring,
-					  const struct gdma_cqe *cqe, const struct gdma_cqe *end,
-					  struct ibv_wc *wc);
-const struct gdma_cqe *mana_take_answers(const struct mana_rdma_cq *cq,
-					 const struct mana_cq_ring *ring,
-					 const struct gdma_cqe *cqe, const struct gdma_cqe *end,
-					 struct ibv_wc *wc);
-
-/* Takes both kinds, of the CQEs that a peek has fenced. Returns how many, and consumes none. */
-MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
-				   struct ibv_wc *wc, size_t room)
+/* Takes a CQE that names the end of the next signaled request. Returns that one's slot, or NULL. */
+MANA_INLINE const struct mana_send_slot *
+mana_take_answer(struct mana_open_sends *open, mana_wc_third qp_lane, const struct mana_span *span)
 {
-	const struct gdma_cqe *first = ring->hw.next, *cqe = first, *before;
-	const struct gdma_cqe *end = first + min_t(size_t, ring->hw.fenced - first, room);
+	struct mana_open_sends rest = *open;
+	const struct mana_send_slot *slot = mana_next_signaled(&rest);
+
+	if (unlikely(!slot || !rdma_cqe_is_ack(span->cqe) ||
+		     rdma_request_psn(slot->note) != mana_acked_end(span->cqe)))
+		return NULL;
+	mana_copy_send(span->wc, qp_lane, slot);
+	open->index = rest.index + 1;
+	return slot;
+}
+
+/* A run retires its requests and arms the next PSN once. Returns whether it took any CQE. */
+MANA_INLINE bool mana_take_answers(struct mana_rdma_sq *sq, const struct mana_cq_ring *ring,
+				   struct mana_span *span, uint32_t trailer)
+{
+	mana_wc_third qp_lane = mana_qp_lane(sq->queue.qp_num);
+	const struct mana_send_slot *last, *slot;
+	struct mana_open_sends open;
+
+	if (unlikely(!mana_takes_psn_cqes(sq, ring)))
+		return false;
+	open = mana_open_sends(sq);
+	last = mana_take_answer(&open, qp_lane, span);
+	if (!last)
+		return false;
+	while (mana_run_goes_on(span, trailer) && (slot = mana_take_answer(&open, qp_lane, span)))
+		last = slot;
+
+	sq->acked = open.index;
+	sq->acked_psn = rdma_request_psn(last->note);
+	mana_retire_sends(sq, last, open.index, sq->acked_psn);
+	mana_arm_next(sq, open);
+	return true;
+}
+
+/* `next` is what a peek at the ring has returned. Returns how many it took, and consumes none. */
+MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
+				   const struct gdma_cqe *next, struct ibv_wc *wc, size_t room)
+{
+	struct mana_span span = mana_fenced_span(&ring->hw, next, wc, room);
+	bool taken;
 
 	do {
-		before = cqe;
-		cqe = (rdma_cqe_type(cqe) == RDMA_CQE_PSN_REACHED
-			       ? mana_take_answers
-			       : mana_take_receives)(cq, ring, cqe, end, wc + (cqe - first));
-	} while (cqe != end && cqe != before);
-	return cqe - first;
+		uint32_t trailer = gdma_cqe_trailer(span.cqe);
+		struct mana_rdma_qp *qp = mana_qp_by_rq(cq, trailer);
+
+		if (unlikely(!qp))
+			break;
+		if (rdma_cqe_type(span.cqe) == RDMA_CQE_RECV)
+			taken = mana_take_receives(&qp->rq.base.queue, ring, &span, trailer, 0);
+		else
+			taken = mana_take_answers(&qp->sq, ring, &span, trailer);
+	} while (taken && span.cqe != span.end);
+	return span.cqe - next;
 }
 
 #endif
