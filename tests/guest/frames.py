@@ -3,6 +3,7 @@
 
 import ipaddress
 import struct
+import subprocess
 from dataclasses import dataclass
 
 from manalab.guest.packets import ETHERTYPE_IPV4, ETHERTYPE_IPV6, UDP, ip_packet
@@ -62,6 +63,17 @@ def read_pcap(path):
     with open(path, "rb") as file:
         file.seek(24)
         return [file.read(*struct.unpack("8xI4x", h)) for h in iter(lambda: file.read(16), b"")]
+
+
+def decode(pcap, display_filter, *fields):
+    """The distinct values of these fields, in the frames that pass the filter."""
+    command = ["tshark", "-n", "-r", pcap, "-Y", display_filter, "-T", "fields"]
+    # These guess that a payload is of their protocol, and then find test patterns malformed.
+    command += ["--disable-protocol=rpcordma", "--disable-heuristic=eth_over_ib"]
+    command += ["--disable-protocol=infiniband.eoib"]
+    command += [f"-e{field}" for field in fields]
+    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=180)
+    return {tuple(line.split("\t")) for line in output.stdout.splitlines()}
 
 
 class Host:

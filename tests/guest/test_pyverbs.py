@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from manalab.contents import UD_KERNEL
+
 HERE = Path(__file__).resolve().parent
 GAPS = tomllib.loads((HERE / "pyverbs_gaps.toml").read_text())["gap"]
 PAGE = HERE.parents[1] / "Documentation/compatibility.md"
+UD_PAGE = HERE.parents[1] / "Documentation/ud.md"
 # The others only skip, which takes most of the suite's time.
 MODULES_THAT_APPLY = (
     "test_addr", "test_cq", "test_device", "test_fork", "test_mr", "test_parent_domain", "test_pd",
@@ -97,6 +100,16 @@ def test_traffic_through_an_srq_passes_once_srqs_are_on(guest):
     )
     outcomes = run_suite(guest, "--dev", "mana_0", "--gid", 1, *names, MANA_SRQ="1")
     assert outcomes == dict.fromkeys(names, "pass")
+
+
+@pytest.mark.long
+@pytest.mark.guest(kernel=UD_KERNEL)
+def test_the_tests_that_lack_only_ud_pass_on_the_patched_kernel(guest):
+    gaps = [gap for gap in GAPS if "UD QP" in gap["reason"]]
+    outcomes = run_suite(guest, "--dev", "mana_0", "--gid", 1,
+                         *(pattern for gap in gaps for pattern in gap["tests"]))
+    assert set(outcomes.values()) == {"pass"}, outcomes
+    assert f"The {len(outcomes)} tests" in UD_PAGE.read_text()
 
 
 @pytest.mark.long

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The model's frames are RoCE v2, in the judgement of Linux's rxe and of tshark."""
 
-import subprocess
-
 import pytest
+from frames import decode
 from rdma_pairs import IPV4_GID, IPV6_GID, OURS, RPING, check_transfers, pingpong
 
 ROLES = [("requester", "responder"), ("responder", "requester")]
@@ -46,16 +45,6 @@ def test_ours_and_rxe_recover_from_loss(guest, mana, rxe):
     guest.impair(seed=1, loss=0.5)
     check_against_rxe(guest, mana, rxe)
     assert guest.counters()["switch"]["lost"] > lost
-
-
-def decode(pcap, display_filter, *fields):
-    """The distinct values of these fields, in the frames that pass the filter."""
-    command = ["tshark", "-n", "-r", pcap, "-Y", display_filter, "-T", "fields"]
-    # These guess that a payload is of their protocol, and then find test patterns malformed.
-    command += ["--disable-protocol=rpcordma", "--disable-heuristic=eth_over_ib"]
-    command += [f"-e{field}" for field in fields]
-    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=180)
-    return {tuple(line.split("\t")) for line in output.stdout.splitlines()}
 
 
 def test_tshark_decodes_every_packet(guest):

@@ -29,7 +29,7 @@ def macs(guest):
 
 @pytest.mark.guest(allow=PROBES_BREAK)
 @pytest.mark.quick_on_each("kernel")
-@pytest.mark.parametrize("kernel", cases([*KERNELS, "6.18", "7.2"], quick=KERNELS))
+@pytest.mark.parametrize("kernel", cases([*KERNELS, "6.18", "7.2", UD_KERNEL], quick=KERNELS))
 def test_an_ordinary_user_passes_every_case_and_probe(guest, kernel):
     result = guest.run([*AS_NOBODY, *selftest(guest)], timeout=RUN_DEADLINE, trace=False,
                        env=WITH_SRQS)
@@ -37,6 +37,7 @@ def test_an_ordinary_user_passes_every_case_and_probe(guest, kernel):
     check_ours(report, kernel)
     assert report.seen().keys() >= set(ASSUMPTIONS)
     assert report.seen()["error-cqes"] == ("off" if kernel == "6.12" else "on")
+    assert report.seen().get("ud-address-key") == ("any" if kernel == UD_KERNEL else None)
 
 
 def run_with_a_peer(guest, patterns):

@@ -2,58 +2,21 @@
 """UCX, Open MPI and MPICH over RC between two nodes, with the settings that the packages ship."""
 
 import re
-import subprocess
 
 import pytest
+from mpi_jobs import WITH_MPICH, check_operations, mpich, open_mpi
 from rdma_pairs import SERVER_ADDRESS, received
 
-from manalab import tree
-from manalab.harness.programs import SOURCES
 from manalab.paths import CHECKOUT
 
 pytestmark = [
     pytest.mark.long,
-    pytest.mark.guest(nodes=2, packages=("mpich", "unpack:libmpich-dev")),
+    pytest.mark.guest(nodes=2, packages=WITH_MPICH),
 ]
 
 SHIPPED = CHECKOUT / "providers/mana/ucx.env"
 SETTINGS = dict(re.findall(r"(?m)^(\w+)=(.*)$", SHIPPED.read_text()))
 PAGE = CHECKOUT / "Documentation/srq.md"
-OPERATIONS = ("sendrecv", "allreduce", "put", "get", "atomic")
-# What each operation of programs/mpi_check.c brings each rank
-BYTES = 1092644
-
-
-def open_mpi(guest):
-    exports = [word for name in SETTINGS for word in ("-x", name)]
-    return ["mpirun.openmpi", "--host", "node1,node2", *exports, guest.compile("mpi_check.c")]
-
-
-def mpich(guest):
-    """Its ABI is not Open MPI's, so it needs a build of its own."""
-    program, root = guest.directory / "mpi_check", guest.cluster.root
-    libraries = root / tree.LIBRARIES
-    subprocess.run([
-        "gcc", f"--sysroot={root}", "-O2", "-o", program, SOURCES / "mpi_check.c",
-        "-isystem", root / "usr/include/x86_64-linux-gnu/mpich", f"-B{libraries}", f"-L{libraries}",
-        "-l:libmpich.so.12", "-Wl,--allow-shlib-undefined",
-    ], check=True, timeout=600)
-    # It would run /usr/bin/ssh, and not the lab's.
-    launcher = ("-launcher", "ssh", "-launcher-exec", "/usr/local/bin/ssh")
-    return ["mpirun.mpich", *launcher, "-hosts", "node1,node2", "-n", 2, program]
-
-
-def check_operations(guest, mpi):
-    before = guest.counters()["adapters"]
-    result = guest.run([*mpi(guest), *OPERATIONS], env=SETTINGS, timeout=600)
-    assert set(re.findall(r"rank \d.*", result.stdout)) == {
-        "rank 0 is on node1",
-        "rank 1 is on node2",
-        *(f"rank {rank}: {name} brought {BYTES} bytes" for rank in (0, 1) for name in OPERATIONS),
-    }
-    for old, new in zip(before, guest.counters()["adapters"]):
-        assert new["rc_rx_bytes"] - old["rc_rx_bytes"] >= len(OPERATIONS) * BYTES
-
 
 each_mpi = pytest.mark.parametrize("mpi", [open_mpi, mpich])
 
@@ -63,13 +26,13 @@ each_mpi = pytest.mark.parametrize("mpi", [open_mpi, mpich])
 @pytest.mark.parametrize("loss", [0, 1])
 def test_mpi_moves_every_byte_over_rc(guest, kernel, mpi, loss):
     guest.impair(loss=loss)
-    check_operations(guest, mpi)
+    check_operations(guest, mpi, SETTINGS)
 
 
 @each_mpi
 @pytest.mark.guest(settings=("max-cq-entries=2048",))
 def test_mpi_runs_where_the_firmware_has_no_cq_as_deep_as_ucx_asks(guest, mpi):
-    check_operations(guest, mpi)
+    check_operations(guest, mpi, SETTINGS)
 
 
 @pytest.mark.parametrize("test", ["tag_bw", "ucp_put_bw", "ucp_get"])

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Prints what the kernel answers, on the first adapter, to the requests in which releases of
- * mana_ib differ. The adapter's netdev must be down.
+ * mana_ib differ. The adapter's netdev must be down. With the argument "fault", it asks only what
+ * the stand-in cannot answer.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -222,6 +224,7 @@ struct ud_question {
 	/* Each is what differs from a good request. */
 	uint32_t type, flags, payload_bytes, rq_offset;
 	uint64_t rq;
+	void *reply;
 	struct ud_payload payload;
 };
 
@@ -257,7 +260,7 @@ static void ask_for_ud(const struct ud_question *question, uint32_t pd, uint32_t
 	if (question->flags)
 		add_number(&call, UVERBS_ATTR_CREATE_QP_FLAGS, question->flags, sizeof(uint32_t));
 	add_input(&call, UVERBS_ATTR_UHW_IN, &payload, question->payload_bytes ?: sizeof(payload));
-	add_output(&call, UVERBS_ATTR_UHW_OUT, reply, sizeof(reply));
+	add_output(&call, UVERBS_ATTR_UHW_OUT, question->reply ?: reply, sizeof(reply));
 	if (!say(question->text, make_call(context, &call)))
 		say_number("it has two ids and no more",
 			   reply[0] != NO_ID && reply[1] != NO_ID && !reply[2]);
@@ -289,8 +292,19 @@ static void question_device(void)
 	say_number("pinned bytes", pinned_bytes() - pinned_before);
 }
 
-int main(void)
+/* The last step of a creation fails, so all of the others must be undone. */
+static void fault_in_the_response(void)
 {
+	const struct ud_question question = { .text = "UD with an unmapped response",
+					      .reply = (void *)NOT_MAPPED };
+	uint32_t pd = alloc_pd();
+
+	ask_for_ud(&question, pd, try_cq("CQ", 0, 0));
+}
+
+int main(int argc, char **argv)
+{
+	bool faults = argc > 1 && !strcmp(argv[1], "fault");
 	static const char *const names[] = { "mana_0", "manae_0" };
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 
@@ -301,7 +315,7 @@ int main(void)
 			context = ibv_open_device(devices[i]);
 			if (!context)
 				err(1, "%s", names[n]);
-			question_device();
+			(faults ? fault_in_the_response : question_device)();
 			ibv_close_device(context);
 		}
 	}

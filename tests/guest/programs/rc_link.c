@@ -20,7 +20,7 @@ void exit_unless(bool holds, const char *text, int line)
 		errx(EXIT_FAILURE, "line %d: it is not true that %s", line, text);
 }
 
-static struct ibv_context *open_device(const char *name)
+struct ibv_context *open_device(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_context *context = NULL;

@@ -27,6 +27,8 @@ struct rc_link {
 
 #define REQUIRE(condition) exit_unless(condition, #condition, __LINE__)
 void exit_unless(bool holds, const char *text, int line);
+/* Ends the program if there is none of that name. */
+struct ibv_context *open_device(const char *name);
 
 /* `timeout` is the exponent that the verbs take. */
 void link_open(struct rc_link *link, const char *device, const char *gid_index, uint8_t timeout);

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Runs the pyverbs suite that Debian installs, and prints each test's outcome on a line.
 
-It takes the suite's own options, such as --dev, and then any beginnings of test names.
+It takes the suite's own options, such as --dev, and then any beginnings of test names,
+which may be shell patterns.
 NO_COLLECTOR=1 turns Python's garbage collector off, which stock does not survive.
 """
 
@@ -12,6 +13,7 @@ import os
 import sys
 import tempfile
 import unittest
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 INSTALLED = Path("/usr/share/doc/rdma-core/tests")
@@ -54,7 +56,7 @@ def main():
         importlib.import_module("args_parser").parser.parse_args()
         suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests"))
         for test in flattened(suite):
-            if name_of(test).startswith(tuple(sys.argv[1:]) or ""):
+            if any(fnmatchcase(name_of(test), f"{start}*") for start in sys.argv[1:] or [""]):
                 print("outcome", name_of(test), *outcome_of(test), flush=True)
     if not gc.isenabled():
         os._exit(0)  # The interpreter would collect as it ends.
