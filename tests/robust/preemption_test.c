@@ -202,6 +202,22 @@ static void arrange_cqs_too_small_for_their_first_qp(void)
 	scene.end.options.recv_wr = 64;
 }
 
+/* The poll of its first receive rings for its last, which the adapter had no room for. */
+static void arrange_a_datagram_on_a_qp_deeper_than_the_adapter(void)
+{
+	struct ibv_device_attr device;
+
+	assert_int_equal(ibv_query_device(base->context, &device), 0);
+	create_cqs(64, 0);
+	scene.end.options.type = IBV_QPT_UD;
+	scene.end.options.recv_wr = scene.receives.posted = device.max_qp_wr + 1;
+	connect_the_qp(NULL);
+	post_recvs(&scene.end, scene.receives.posted, .length = 200);
+	post_send(&scene.end, .flags = 0);
+	standin_step();
+	destroy(scene.end.ah);
+}
+
 /* The adapter reports it on the send CQ alone. */
 static void arrange_an_unpolled_failure(void)
 {
@@ -364,6 +380,14 @@ static void a_poll_that_looks_at_the_other_cq_survives_its_destruction(void **st
 	     destroy_the_qp_and_its_send_cq, expect_an_empty_receive_cq);
 }
 
+/* The referee reports a doorbell for a queue that is gone. */
+static void a_poll_rings_for_no_receive_of_a_destroyed_qp(void **state)
+{
+	set("kernel-ud", "yes");
+	RACE(arrange_a_datagram_on_a_qp_deeper_than_the_adapter, poll_receives,
+	     destroy_the_qp_and_its_send_cq, expect_an_empty_receive_cq);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -376,6 +400,7 @@ int main(int argc, char **argv)
 		TEST(a_thread_that_goes_to_sleep_misses_no_flush_from_another),
 		TEST(a_failure_that_is_polled_during_a_reset_spares_the_next_connection),
 		TEST(a_poll_that_looks_at_the_other_cq_survives_its_destruction),
+		TEST(a_poll_rings_for_no_receive_of_a_destroyed_qp),
 	};
 
 	watch_heap();

@@ -226,6 +226,9 @@ static int destroy_in_kernel(struct mana_rdma_qp *qp)
 	mana_queue_change_mode(&qp->rq.base.queue, MANA_QUEUE_LIVE, MANA_QUEUE_PAUSED);
 	mana_share_await_dealer(&qp->rq.share);
 	mana_await_holder(cq_lock(&qp->sq.side));
+	/* The poller of a metered queue rings its doorbell. */
+	if (qp->rq.base.window)
+		mana_await_holder(cq_lock(&qp->rq.side));
 	pthread_mutex_unlock(&base->control);
 
 	err = mana_qp_destroy_in_kernel(base);
