@@ -233,10 +233,7 @@ static const struct mana_send_slot *send_slot(struct slot_window *window, uint32
 
 static bool is_signaled(struct slot_window *window, uint32_t index)
 {
-	uint32_t note = send_slot(window, index)->note;
-
-	return window->queue->is_ethernet ? note & IBV_SEND_SIGNALED
-					  : rdma_request_is_signaled(note);
+	return send_slot(window, index)->note & window->queue->copy.signaled_bit;
 }
 
 static struct request_row read_request(struct slot_window *window, uint32_t index)

@@ -225,6 +225,7 @@ static void read_raw_qp(struct reading *reading, uintptr_t address)
 	qp->sends.is_ethernet = true;
 	adopt_queue(reading, &qp->sends, ADDRESS_OF(address, &copy, sq.queue), &copy.sq.queue,
 		    copy.base.qp.verbs.qp.send_cq);
+	qp->row->failure.happened |= IS_SET(copy.sq.stopped);
 	qp->sends.dropped = copy.sq.forgotten;
 	qp->row->sends.depth = copy.sq.max_unread;
 	lookup_add(&reading->wq_owners, (uintptr_t)copy.receiver.wq, qp);

@@ -33,7 +33,7 @@ void prepare_to_look(void)
 const struct snapshot *look_at_requests(uint32_t qp_num, uint32_t most)
 {
 	const struct snapshot_options options = { (int32_t)qp_num, most };
-	struct providers providers;
+	static struct providers providers;
 	struct process process;
 
 	standin_step();
@@ -41,7 +41,8 @@ const struct snapshot *look_at_requests(uint32_t qp_num, uint32_t most)
 		snapshot_free(before);
 	before = now;
 	process_open(&process, getpid());
-	providers = locate_providers(&process);
+	if (!providers.count)
+		providers = locate_providers(&process);
 	now = snapshot_take(&process, &providers, &options);
 	process_close(&process);
 	return now;

@@ -59,7 +59,7 @@ static void a_new_qp_has_no_peer_and_one_over_ipv6_has_its_address(void **state)
 	assert_memory_equal(qp_row(client->qp)->peer, "fe80::", strlen("fe80::"));
 }
 
-/* Through several laps of the rings, with CQEs that are unread and CQEs that a query has sorted */
+/* Through several laps of the rings, and the wrap of the PSN */
 static void check_unpolled(enum ibv_qp_type type)
 {
 	struct endpoint *client =
