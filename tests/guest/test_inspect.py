@@ -6,12 +6,12 @@ import json
 from rdma_pairs import IPV4_GID, start_linked
 
 
-def test_a_missing_receive_is_diagnosed_in_either_network_namespace(guest):
+def test_a_missing_receive_is_diagnosed_in_either_network_namespace(guest, kernel):
     guest.built("mana-inspect")
     ends = start_linked(guest, "rc_stuck.c", ("mana_1", IPV4_GID), ("mana_0", IPV4_GID))
     processes = [end.expect(r"process (\d+) waits")[1] for end in ends]
     # Linux 6.12 has no counters.
-    expected = ["stalled"] if guest.kernel == "6.12" else ["no-receive", "peer-not-ready"]
+    expected = ["stalled"] if kernel == "6.12" else ["no-receive", "peer-not-ready"]
     for process in processes:
         report = guest.run(["mana-inspect", "--json", process], check=False, trace=False)
         assert (report.status, report.stderr) == (1, "")
