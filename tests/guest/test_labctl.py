@@ -7,6 +7,17 @@ import signal
 
 import pytest
 
+from manalab.guest.protocol import CALL_SOCKET
+
+IDLE_CALLERS = f"""
+import signal, socket
+calls = [socket.socket(socket.AF_UNIX) for _ in range(300)]
+for call in calls:
+    call.connect("{CALL_SOCKET}")
+print("open")
+signal.pause()
+"""
+
 
 def reaches(guest, node):
     return guest.run(f"ping -c1 -W2 192.0.2.{node}", check=False).status == 0
@@ -34,6 +45,12 @@ def test_a_guest_runs_more_commands_at_once_than_1024_descriptors_serve(guest):
     for command in commands:
         command.close_stdin()
     assert "".join(command.wait(600).stdout for command in commands) == "last"
+
+
+@pytest.mark.long
+def test_many_open_calls_do_not_hold_up_another(guest):
+    guest.start(["python3", "-uc", IDLE_CALLERS]).expect("open")
+    assert guest.run("labctl on 2 -- echo served").stdout == "served\n"
 
 
 @pytest.mark.long
