@@ -75,6 +75,8 @@ class Cluster:
                 status = job.wait(patience())
             except Timeout:
                 raise guest.failure("hung in its set-up") from None
+            if guest.killed:
+                raise UsageError(f"{guest.name} was killed")
             if status:
                 words = output.decode(errors="replace").splitlines()
                 reports = self.model.command("reports")["reports"]

@@ -20,13 +20,18 @@ from .guest import protocol
 from .stack import guest_environment
 
 
-def _writer(descriptor: int) -> Sink:
+def _writer(descriptor: int, failures: list[OSError]) -> Sink:
     def write(data: bytes) -> None:
         while data:
             select.select([], [descriptor], [])  # The caller may have made it non-blocking.
-            with contextlib.suppress(BlockingIOError):
+            try:
                 written = os.write(descriptor, data)
-                data = data[written:]
+            except BlockingIOError:
+                continue
+            except OSError as error:
+                failures.append(error)
+                raise
+            data = data[written:]
 
     return write
 
@@ -85,7 +90,8 @@ def run(
         if arguments.rxe:
             guests.setup((1, ["add_rxe"]))
         mode = protocol.TERMINAL if terminal else protocol.PIPES
-        sinks = (_writer(1), _writer(2))
+        failures: list[OSError] = []
+        sinks = (_writer(1, failures), _writer(2, failures))
         directory = machine.place_in_guest(options.working_directory(), guests.root)
         job = guests.machine(1).start(argv, sinks, stack, directory, environment, mode)
         with _raw_terminal(job) if terminal else contextlib.nullcontext():
@@ -93,4 +99,8 @@ def run(
                 threading.Thread(target=_forward_input, args=[job], daemon=True).start()
             status = job.wait(arguments.timeout)
         guests.power_off()
+    # The command has not learnt of a full disk here, and may have ended as if all were written.
+    for failure in failures:
+        if not isinstance(failure, ConnectionError):
+            raise LabError(f"cannot write the command's output: {failure.strerror}")
     return status if status >= 0 else 128 - status

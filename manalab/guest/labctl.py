@@ -13,6 +13,7 @@ _FORWARDED = (
     signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2,
 )  # fmt: skip
 _DESCRIPTORS = {protocol.STDOUT: 1, protocol.STDERR: 2}
+_LAB_FAILED = 125
 
 
 def _write_some(descriptor: int, data: bytearray) -> None:
@@ -22,6 +23,16 @@ def _write_some(descriptor: int, data: bytearray) -> None:
             del data[: os.write(descriptor, data[: select.PIPE_BUF])]
         except BlockingIOError:  # The caller may have made it non-blocking.
             return
+
+
+def _report_lost_output(error: OSError) -> int:
+    """The command cannot learn of a full disk here, and might end as if all were written."""
+    message = f"labctl: cannot write the command's output: {error.strerror}\n"
+    try:
+        os.write(2, message.encode())
+    except OSError:
+        pass
+    return _LAB_FAILED
 
 
 def _read_input() -> bytes:
@@ -87,7 +98,9 @@ def main() -> int:
         for kind in [kind for kind, output in outputs.items() if output]:
             try:
                 _write_some(_DESCRIPTORS[kind], outputs[kind])
-            except OSError:
+            except OSError as error:
+                if not isinstance(error, ConnectionError):
+                    return _report_lost_output(error)
                 outputs[kind].clear()
                 send(protocol.DISCARD, bytes([kind]))
             if not outputs[kind]:

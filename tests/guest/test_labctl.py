@@ -27,6 +27,11 @@ def test_node_2_of_the_default_guest_is_the_peer(guest):
     assert "192.0.2.2/24" in guest.run("labctl on 2 -- ip address").stdout
 
 
+def test_output_that_cannot_be_written_is_not_lost_in_silence(guest):
+    result = guest.run("labctl on 2 -- echo words >/dev/full", check=False)
+    assert result.status == 125 and "No space left on device" in result.stderr
+
+
 def test_a_guest_with_no_room_for_a_process_refuses_a_command_and_lives_on(guest):
     limit = "/proc/sys/kernel/threads-max"
     hog = guest.start(f"n=$(cat {limit}); echo 20 >{limit}; echo full; read _; echo $n >{limit}")

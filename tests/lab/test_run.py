@@ -106,6 +106,14 @@ def test_the_options_choose_the_guest_and_a_closed_pipe_ends_the_command(lab, re
     assert (devices, ping) == (b"mana_0 mana_1 rxe_0\n", b"1\n")
 
 
+@pytest.mark.long
+def test_output_that_cannot_be_written_fails_the_run(lab):
+    with open("/dev/full", "wb") as full:
+        run = lab("run", "--timeout=600", "--", "echo", "words", stdout=full).finish()
+    assert run.status == 125
+    assert run.message == "cannot write the command's output: No space left on device\n"
+
+
 def test_the_cpu_is_emulated_unless_kvm_is_asked_for(lab):
     run = lab("run", "true")
     qemu = run.helper("qemu-system-x86_64")
