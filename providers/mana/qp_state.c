@@ -233,6 +233,7 @@ static void look_for_failure(struct mana_qp *qp)
 int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct mana_qp *qp = to_mana_qp(ibv_qp);
+	static atomic_uint incarnations;
 	enum ibv_qp_state from, to;
 	int err;
 
@@ -248,6 +249,8 @@ int mana_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 	if (!err)
 		err = qp->ops->modify(qp, attr, mask, from, to);
 	mana_fault_log(qp);
+	if (!err && from == IBV_QPS_RESET)
+		qp->incarnation = atomic_fetch_add(&incarnations, 1);
 	if (!err && to == IBV_QPS_RESET)
 		mana_fault_forget(&qp->fault);
 	if (!err) {

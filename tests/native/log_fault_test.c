@@ -6,6 +6,7 @@
 #include "support/frames.h"
 #include "support/log.h"
 #include "support/raw.h"
+#include "support/threads.h"
 
 static void skip_without_error_cqes(void)
 {
@@ -161,19 +162,25 @@ static void a_fault_that_only_an_event_tells_of_is_logged_once(void **state)
 	expect_line("failed, and the adapter gave no reason");
 }
 
-static void only_the_first_dropped_frame_is_logged(void **state)
+static void post_oversized_frame(const struct raw_port *port, struct ibv_qp *qp)
 {
-	struct raw_port *port = open_plain_port(0);
-	struct ibv_qp *qp = create_raw_qp(port, 16, 1);
 	struct ibv_sge sge = { (uintptr_t)port->buffer, 20000, port->mr->lkey };
 	struct ibv_send_wr *bad,
 		wr = { .wr_id = 9, .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND };
 	struct frame frame = make_frame(.to_adapter = 1);
 
-	start_raw_qp(qp);
 	memcpy(port->buffer, frame.bytes, frame.length);
+	assert_int_equal(ibv_post_send(qp, &wr, &bad), 0);
+}
+
+static void only_the_first_dropped_frame_is_logged(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct ibv_qp *qp = create_raw_qp(port, 16, 1);
+
+	start_raw_qp(qp);
 	for (int i = 0; i < 2; i++) {
-		assert_int_equal(ibv_post_send(qp, &wr, &bad), 0);
+		post_oversized_frame(port, qp);
 		expect_wc(qp->send_cq, 9, IBV_WC_LOC_LEN_ERR);
 		if (i == 0)
 			expect_line("SEND of 20000 bytes with wr_id 0x9", "dropped for its length",
@@ -181,6 +188,80 @@ static void only_the_first_dropped_frame_is_logged(void **state)
 	}
 	destroy(qp);
 	expect_silence();
+}
+
+static struct ibv_cq_ex *create_batched_cq(struct ibv_context *context)
+{
+	struct ibv_cq_ex *cq =
+		ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){ .cqe = 16 });
+
+	own(ibv_cq_ex_to_cq(cq));
+	return cq;
+}
+
+static void a_frame_that_a_batch_finds_dropped_is_logged_as_the_batch_ends(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct ibv_cq_ex *cq = create_batched_cq(port->context);
+	struct ibv_qp_init_attr attr = raw_qp_attr(ibv_cq_ex_to_cq(cq), 16, 1);
+	struct ibv_qp *qp = own(ibv_create_qp(port->domain, &attr));
+
+	start_raw_qp(qp);
+	post_oversized_frame(port, qp);
+	assert_true(standin_settle());
+	assert_int_equal(ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}), 0);
+	expect_silence();
+	ibv_end_poll(cq);
+	expect_line("dropped for its length");
+}
+
+static void an_overrun_that_a_batch_finds_is_logged_once_as_the_batch_ends(void **state)
+{
+	struct endpoint *client = prepare_endpoint(open_rnic(0), QP_OPTIONS());
+	struct ibv_cq_ex *cq = create_batched_cq(client->context);
+	const uint32_t payload[STANDIN_CQE_WORDS] = {};
+
+	client->recv_cq = ibv_cq_ex_to_cq(cq);
+	add_qp(client);
+	connect_endpoints(client, create_endpoint(1));
+	post_recv(client);
+	post_send(client->peer);
+	run_device();
+	assert_int_equal(ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}), 0);
+	standin_tolerate("all");
+	for (size_t i = 0; i <= standin_qp_cq_queue(client->qp, false).size / 64; i++)
+		standin_inject_cqe(client->recv_cq,
+				   standin_qp_queue(client->qp, STANDIN_RESPONDER_RQ).id, false,
+				   payload);
+	assert_int_equal(ibv_next_poll(cq), EOVERFLOW);
+	expect_silence();
+	ibv_end_poll(cq);
+	expect_line("has overrun");
+	assert_int_equal(ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}), EOVERFLOW);
+	expect_silence();
+}
+
+static void *modify_while_cancelled(void *qp)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS };
+
+	pthread_cancel(pthread_self());
+	require(ibv_modify_qp(qp, &attr, IBV_QP_STATE) == EINVAL);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return qp;
+}
+
+/* It would leave the QP's mutex held. */
+static void a_thread_is_not_cancelled_while_it_logs(void **state)
+{
+	struct ibv_qp *qp = create_endpoint(0)->qp;
+	pthread_t thread;
+	void *result;
+
+	assert_int_equal(pthread_create(&thread, NULL, modify_while_cancelled, qp), 0);
+	assert_int_equal(pthread_join(thread, &result), 0);
+	assert_ptr_equal(result, qp);
+	expect_line("cannot go from RESET to RTS");
 }
 
 int main(int argc, char **argv)
@@ -194,6 +275,9 @@ int main(int argc, char **argv)
 		LOG_TEST(a_fault_that_is_never_polled_is_logged_by_a_query_or_a_modify),
 		LOG_TEST(a_fault_that_only_an_event_tells_of_is_logged_once),
 		LOG_TEST(only_the_first_dropped_frame_is_logged),
+		LOG_TEST(a_frame_that_a_batch_finds_dropped_is_logged_as_the_batch_ends),
+		LOG_TEST(an_overrun_that_a_batch_finds_is_logged_once_as_the_batch_ends),
+		LOG_TEST(a_thread_is_not_cancelled_while_it_logs),
 	};
 
 	return RUN_UNDER(STATE_SWITCHES | FAILURE_SWITCHES, tests, argv);

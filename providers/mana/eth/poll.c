@@ -167,29 +167,37 @@ static MANA_COLD struct ibv_wc *flush(struct mana_eth_cq *cq, struct output out)
 	return out.wc;
 }
 
-/* Releases the lock. The control mutex keeps a QP from being freed while its fault is logged. */
-static MANA_COLD int end_poll_with_chores(struct mana_eth_cq *cq, const struct ibv_wc *first,
-					  struct output out)
+/* The control mutex keeps a QP from being freed while its fault is logged. */
+static MANA_COLD void log_noted_fault(struct mana_eth_cq *cq)
 {
-	struct mana_cq *base = &cq->base;
 	struct mana_qp *qp = NULL;
 
-	if ((load_relaxed(&base->attention) & MANA_CQ_ALERTED) && !mana_cq_has_overrun(base))
-		out.wc = flush(cq, out);
-	if (load_relaxed(&base->attention) & MANA_CQ_FAULT_NOTED) {
-		atomic_fetch_and(&base->attention, ~MANA_CQ_FAULT_NOTED);
-		/* A step of the extended API holds the batch lock, and leaves it to a later verb.
-		 */
-		if (cq->queue && first != &base->shown &&
-		    mana_fault_awaits_log(&qp_of(cq->queue)->fault) &&
-		    !pthread_mutex_trylock(&qp_of(cq->queue)->control))
-			qp = qp_of(cq->queue);
-	}
-	mana_unlock(&base->lock);
+	if (!(load_relaxed(&cq->base.attention) & MANA_CQ_FAULT_NOTED))
+		return;
+	mana_lock(&cq->base.lock);
+	atomic_fetch_and(&cq->base.attention, ~MANA_CQ_FAULT_NOTED);
+	if (cq->queue && cq->queue->sends && mana_fault_awaits_log(&qp_of(cq->queue)->fault) &&
+	    !pthread_mutex_trylock(&qp_of(cq->queue)->control))
+		qp = qp_of(cq->queue);
+	mana_unlock(&cq->base.lock);
 	if (qp) {
 		mana_fault_log(qp);
 		pthread_mutex_unlock(&qp->control);
 	}
+}
+
+/* Releases the lock. */
+static MANA_COLD int end_poll_with_chores(struct mana_eth_cq *cq, const struct ibv_wc *first,
+					  struct output out)
+{
+	struct mana_cq *base = &cq->base;
+
+	if ((load_relaxed(&base->attention) & MANA_CQ_ALERTED) && !mana_cq_has_overrun(base))
+		out.wc = flush(cq, out);
+	mana_unlock(&base->lock);
+	/* A step of the extended API holds the batch lock, and leaves this to the batch's end. */
+	if (first != &base->shown)
+		log_noted_fault(cq);
 	return out.wc - first;
 }
 
@@ -231,9 +239,15 @@ static int next_poll(struct ibv_cq_ex *cq_ex)
 	return mana_cq_show(cq, mana_eth_poll(&cq->verbs.cq, 1, &cq->shown));
 }
 
-static void end_poll(struct ibv_cq_ex *cq)
+static void end_poll(struct ibv_cq_ex *cq_ex)
 {
-	mana_cq_end_batch(ex_to_mana_cq(cq));
+	struct mana_cq *cq = ex_to_mana_cq(cq_ex);
+
+	mana_cq_end_batch(cq);
+	if (unlikely(load_relaxed(&cq->attention) & (MANA_CQ_FAULT_NOTED | MANA_CQ_OVERRUN))) {
+		log_noted_fault(to_eth_cq(cq));
+		mana_cq_poll_nothing(cq);
+	}
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)

@@ -178,7 +178,8 @@ int mana_cq_poll_nothing(struct mana_cq *cq)
 {
 	if (likely(!mana_cq_has_overrun(cq)))
 		return 0;
-	if (!atomic_exchange(&cq->overrun_logged, true))
+	/* A batch of the extended API calls this again, once it has released its lock. */
+	if (!atomic_load(&cq->batch_lock.held) && !atomic_exchange(&cq->overrun_logged, true))
 		mana_log(
 			cq->verbs.cq.context,
 			"a CQ of %d completions has overrun: some are lost, so replace it with a larger one",

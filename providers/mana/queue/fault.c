@@ -47,7 +47,7 @@ void mana_fault_log(struct mana_qp *qp)
 	}
 	mana_text_add(&where, " failed");
 	if (fault->operation)
-		mana_text_add(&where, " in the %s of %u bytes with wr_id %#" PRIx64,
+		mana_text_add(&where, " in the %s of %u bytes with wr_id 0x%" PRIx64,
 			      fault->operation, fault->bytes, fault->wr_id);
 	mana_log(qp->pd->context, "QP %#x%s: %s (vendor code %#x): %s", qp->verbs.qp.qp_num,
 		 where.chars, fault->error->cause, fault->code, fault->error->cure);

@@ -21,8 +21,9 @@ static void open_file(void)
 	const char *level = getenv("VERBS_LOG_LEVEL"), *path = getenv("VERBS_LOG_FILE");
 	int saved_errno = errno;
 
+	/* With "c", a thread is not cancelled in a write, where it may hold a QP's mutex. */
 	if (level && path && strtol(level, NULL, 0))
-		file = fopen(path, "ae");
+		file = fopen(path, "aec");
 	if (file)
 		setlinebuf(file);
 	errno = saved_errno;

@@ -46,6 +46,8 @@ struct mana_qp {
 	struct ibv_pd *pd;
 	struct list_node context_link;
 	struct mana_fault fault;
+	/* New each time it leaves RESET. mana-inspect tells two connections apart by it. */
+	uint32_t incarnation;
 };
 
 static inline struct mana_qp *to_mana_qp(struct ibv_qp *qp)

@@ -41,6 +41,8 @@ static const char *const command_names[] = {
 };
 
 #define IN(command) (1ULL << MANA_##command)
+#define ONE_OWNER \
+	"a port has one owner: take its netdev down, and stop any other program that has it"
 #define IN_ANY UINT64_MAX
 #define IN_REGISTRATIONS (IN(REG_MR) | IN(REG_DMABUF_MR) | IN(REG_DM_MR))
 #define IN_QUEUES                                                                           \
@@ -86,10 +88,8 @@ static const struct {
 	{ IN(CREATE_RDMA_QP), EPROTO, "the adapter may have no QP left: see max_qp" },
 	{ IN(CREATE_RAW_QP) | IN(CREATE_RSS_QP), EPERM,
 	  "it needs CAP_NET_RAW: grant that, or run as root" },
-	{ IN(CREATE_RAW_QP), EBUSY,
-	  "a port has one owner: take its netdev down, and stop any other program that has it" },
-	{ IN(CREATE_RAW_QP), ENODEV,
-	  "a port has one owner: take its netdev down, and stop any other program that has it" },
+	{ IN(CREATE_RAW_QP), EBUSY, ONE_OWNER },
+	{ IN(CREATE_RAW_QP), ENODEV, ONE_OWNER },
 	{ IN(CREATE_RAW_QP), EINVAL,
 	  "there is no such port, or the PD serves another: give each port a PD of its own" },
 	{ IN(CREATE_RSS_QP), EINVAL, "create a raw send QP on the same PD and port first" },
@@ -124,7 +124,7 @@ static const char *meaning_of(enum mana_command command, int err)
 /* The value of a line such as "VmPin:  136 kB", or 0 if /proc does not tell */
 static unsigned long long kib_in_status(const char *name)
 {
-	FILE *status = fopen("/proc/self/status", "re");
+	FILE *status = fopen("/proc/self/status", "rec");
 	unsigned long long kib = 0;
 	char line[128];
 

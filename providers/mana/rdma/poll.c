@@ -231,13 +231,19 @@ static int next_poll(struct ibv_cq_ex *cq_ex)
 	return cq->draining ? poll_lone_acked(cq, &cq->base.shown, true) : step_to_cqe(cq);
 }
 
+static MANA_COLD void do_chores_of_batch(struct mana_rdma_cq *cq)
+{
+	mana_tell_kernel_of_a_failure(cq);
+	mana_cq_poll_nothing(&cq->base);
+}
+
 static void end_poll(struct ibv_cq_ex *cq_ex)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ex_to_mana_cq(cq_ex));
 
 	mana_cq_end_batch(&cq->base);
-	if (unlikely(mana_attention(cq, MANA_CQ_UNTOLD)))
-		mana_tell_kernel_of_a_failure(cq);
+	if (unlikely(mana_attention(cq, MANA_CQ_UNTOLD | MANA_CQ_OVERRUN)))
+		do_chores_of_batch(cq);
 }
 
 /* A program does not call ibv_end_poll() after a start that finds nothing. */
