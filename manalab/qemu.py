@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -39,6 +40,15 @@ class Export:
     tag: str
     directory: Path
     writable: bool = False
+
+
+def _clock_option() -> str:
+    """A guest that measures its TSC on a busy host can end up with a clock many times too fast.
+
+    Its TSC is the host's, whose rate in MHz x86 Linux shows as half of the BogoMIPS.
+    """
+    bogomips = re.findall(r"(?m)^bogomips\s*: ([\d.]+)$", Path("/proc/cpuinfo").read_text())[0]
+    return f"tsc_early_khz={float(bogomips) * 500:.0f}"
 
 
 def _caching(config: Config, export: Export) -> list[str]:
@@ -100,7 +110,8 @@ def _qemu(
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         "-acpitable", f"sig=SSDT,data={_SLOTS_TABLE}",
         "-serial", f"file:{CONSOLE_LOG}",
-        "-kernel", kernel.image(root, config.series), "-append", _KERNEL_OPTIONS,
+        "-kernel", kernel.image(root, config.series),
+        "-append", f"{_clock_option()} {_KERNEL_OPTIONS}",
         *(word for option in _devices(node, exports, agent) for word in option),
     ]  # fmt: skip
 

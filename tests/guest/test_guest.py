@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The default guest is as documented, and the harness keeps its promises."""
 
+import time
+
 import pytest
 
 PYVERBS_DEVICES = """
@@ -81,3 +83,19 @@ def test_the_rxe_peer_reaches_the_second_adapter(guest, kernel):
     guest.add_rxe()
     assert "PORT_ACTIVE" in guest.run(["ibv_devinfo", "-d", "rxe_0"]).stdout
     guest.run(["ping", "-c1", "-W30", guest.RXE_ADDRESS], peer=True)
+
+
+def test_the_guests_clock_keeps_the_hosts_pace(guest, kernel):
+    """The host reads its clock before and after the guest does, so no delay can fail this."""
+    clock = guest.start("while read -r _; do read -r now _ </proc/uptime; echo $now; done")
+
+    def read():
+        before = time.monotonic()
+        clock.write("\n")
+        return before, float(clock.expect(r"(.+)\n")[1]), time.monotonic()
+
+    read()
+    earliest_start, start, latest_start = read()
+    guest.run("sleep 0.5")
+    earliest_end, end, latest_end = read()
+    assert 0.9 * (earliest_end - latest_start) < end - start < 1.1 * (latest_end - earliest_start)
