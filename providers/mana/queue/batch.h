@@ -26,8 +26,9 @@ struct mana_sender {
 	struct mana_queue *sq;
 	const struct mana_stagers *stagers;
 
-	struct ibv_send_wr request;
 	bool awaits_data; /* a builder has filled `request`, and no setter has followed */
+	struct ibv_send_wr request;
+	/* Away from `awaits_data`, or one load would serve both and wait for the last store to that */
 	int error;
 };
 
