@@ -32,11 +32,6 @@ AT(mana_ib_create_uc_qp, comp_mask, 36);
 SIZE(mana_ib_create_uc_qp_resp, 16);
 AT(mana_ib_create_uc_qp_resp, queue_id, 0);
 
-SIZE(mana_ib_create_ud_qp, 32);
-AT(mana_ib_create_ud_qp, queue_size, 16);
-AT(mana_ib_create_ud_qp, comp_mask, 24);
-SIZE(mana_ib_create_ud_qp_resp, 8);
-
 SIZE(mana_ib_create_qp, 16);
 AT(mana_ib_create_qp, sq_buf_size, 8);
 AT(mana_ib_create_qp, port, 12);

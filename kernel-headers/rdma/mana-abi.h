@@ -15,13 +15,12 @@
 #define MANA_IB_UVERBS_ABI_VERSION 1
 
 #define MANA_IB_UCNTX_ALLOC_PDN_SUPPORT 0x1
-#define MANA_IB_UCNTX_UD_QP_SUPPORT 0x40000000 /* only with the patch in kernel/ */
 #define MANA_IB_PD_SHORT_PDN 0x1
 #define MANA_IB_CREATE_RNIC_CQ 0x1
 #define MANA_IB_RX_HASH_FUNC_TOEPLITZ 0x1
 
 struct mana_ib_alloc_ucontext_resp {
-	__aligned_u64 comp_mask; /* MANA_IB_UCNTX_* */
+	__aligned_u64 comp_mask; /* MANA_IB_UCNTX_ALLOC_PDN_SUPPORT */
 };
 
 struct mana_ib_alloc_pd {
@@ -66,17 +65,6 @@ struct mana_ib_create_uc_qp {
 struct mana_ib_create_uc_qp_resp {
 	__u32 queue_id[3];
 	__u32 reserved;
-};
-
-struct mana_ib_create_ud_qp {
-	__aligned_u64 queue_buf[2];
-	__u32 queue_size[2];
-	__u32 comp_mask;
-	__u32 reserved;
-};
-
-struct mana_ib_create_ud_qp_resp {
-	__u32 queue_id[2];
 };
 
 /* Ethernet: a raw QP sends, and an RSS QP spreads what arrives over WQs. */

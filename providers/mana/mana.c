@@ -12,6 +12,7 @@
 #include "qp.h"
 #include "qp_state.h"
 #include "query.h"
+#include "rdma/ud_abi.h"
 #include "srq.h"
 #include "wq.h"
 
@@ -95,7 +96,7 @@ static int open_context(struct mana_context *context)
 		return mana_kernel_result(&context->verbs.context, MANA_OPEN_DEVICE, err);
 	context->reports_pdn = resp.comp_mask & MANA_IB_UCNTX_ALLOC_PDN_SUPPORT;
 
-	context->has_datagrams = resp.comp_mask & MANA_IB_UCNTX_UD_QP_SUPPORT;
+	context->has_datagrams = resp.comp_mask & MANA_CONTEXT_HAS_UD;
 	context->offers_srqs = environment_asks_for_srqs(&context->verbs.context);
 
 	err = mana_read_limits(context);

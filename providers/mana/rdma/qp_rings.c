@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "rdma/qp_rings.h"
+#include "rdma/ud_abi.h"
 
 DECLARE_DRV_CMD(mana_rc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_rc_qp,
 		mana_ib_create_rc_qp_resp);
 DECLARE_DRV_CMD(mana_uc_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_uc_qp,
 		mana_ib_create_uc_qp_resp);
-DECLARE_DRV_CMD(mana_ud_cmd, IB_USER_VERBS_CMD_CREATE_QP, mana_ib_create_ud_qp,
-		mana_ib_create_ud_qp_resp);
 
 /* The kernel's order */
 enum {
@@ -21,12 +20,6 @@ enum {
 	UC_RECEIVES,
 	UC_MEMORY_COMMANDS,
 	UC_RINGS
-};
-
-enum {
-	UD_SENDS,
-	UD_RECEIVES,
-	UD_RINGS
 };
 
 static uint32_t send_ring_bytes(const struct mana_queue *queue)
