@@ -31,7 +31,7 @@ BUGS = [
         "map->mask) >= ((i - hole)", "map->mask) > ((i - hole)"),
     Bug("packets_off_by_one", "rdma/send.h", "(bytes - (bytes != 0))", "bytes"),
     Bug("withheld_receives_in_one_doorbell", "queue/receive.c",
-        "rq->count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT", "false"),
+        "rq->queue.count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT", "false"),
 
     # Missed arms and wakes
     Bug("psn_not_rearmed_after_sorting", "rdma/sort.c", "\t\tmana_arm_psn(sq);\n"),

@@ -16,7 +16,7 @@
 #define GDMA_CQ_MIN_ENTRIES ((uint32_t)(GDMA_PAGE_BYTES / sizeof(struct gdma_cqe)))
 #define GDMA_CQ_LAPS 8U
 /* One load fence serves this many CQEs at most. */
-#define GDMA_CQ_FENCE_SPAN 32
+#define GDMA_CQ_FENCE_SPAN 64
 
 struct gdma_cq {
 	alignas(MANA_CACHE_LINE) _Atomic(const struct gdma_cqe *) next;

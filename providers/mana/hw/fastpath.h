@@ -18,6 +18,12 @@
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
 
+/* It never faults, so the address may be past the end of something, or made from NULL. */
+MANA_INLINE void mana_prefetch(uintptr_t address)
+{
+	__builtin_prefetch((const void *)address);
+}
+
 /* Orders two counters that wrap at 2^32, and are less than 2^31 apart. */
 static inline bool is_before(uint32_t a, uint32_t b)
 {

@@ -28,7 +28,8 @@ struct mana_sender {
 
 	bool awaits_data; /* a builder has filled `request`, and no setter has followed */
 	struct ibv_send_wr request;
-	/* Away from `awaits_data`, or one load would serve both and wait for the last store to that */
+	/* Away from `awaits_data`, or one load would serve both and wait for the last store to that
+	 */
 	int error;
 };
 

@@ -51,6 +51,12 @@ MANA_INLINE struct mana_id_map_entry *mana_id_map_probe(const struct mana_id_map
 	return &map->entries[index];
 }
 
+/* A guess that is good enough for a prefetch: it may be another key's object, or NULL. */
+MANA_INLINE const void *mana_id_map_guess(const struct mana_id_map *map, uint32_t key)
+{
+	return map->entries[mana_id_map_home(map, key)].object;
+}
+
 MANA_INLINE void *mana_id_map_find(const struct mana_id_map *map, uint32_t key)
 {
 	return mana_id_map_probe(map, key)->object;

@@ -24,6 +24,7 @@ struct mana_queue {
 	alignas(MANA_CACHE_LINE) struct mana_lock lock;
 	bool single_threaded; /* the program promised that, so the lock is not taken */
 	bool sends;
+	uint16_t max_sges;
 	struct gdma_ring ring;
 	_Atomic(uint32_t) posted;
 
@@ -34,7 +35,7 @@ struct mana_queue {
 	void *slots;
 	void *doorbells;
 	uint32_t depth;
-	uint32_t max_sges;
+	uint32_t count_unit; /* what a WQE adds to its doorbell: 0 where they are not counted */
 
 	/* The pollers' */
 	alignas(MANA_CACHE_LINE) _Atomic(uint32_t) retired;

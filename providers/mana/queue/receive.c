@@ -48,7 +48,7 @@ static MANA_OUTLINE int post_rest(struct mana_rq *rq, struct ibv_recv_wr *wr,
 
 	for (; wr && !(err = check(queue, wr, head)); wr = wr->next) {
 		if (head - load_relaxed(&queue->posted) == GDMA_DOORBELL_MAX_COUNT &&
-		    rq->count_unit)
+		    rq->queue.count_unit)
 			announce(rq, head);
 		stage(rq, &queue->ring, head++, wr, wr->num_sge);
 	}
@@ -104,6 +104,7 @@ int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 		return post_chain(rq, wr, bad_wr);
 
 	ring = queue->ring;
+	mana_prefetch_next_request(gdma_ring_at(&ring, ring.position), mana_recv_slot(queue, head));
 	stage(rq, &ring, head, wr, 1);
 	queue->ring.position = ring.position;
 	store_release(&queue->posted, head + 1);
@@ -156,7 +157,7 @@ static void ring_withheld(struct mana_rq *rq)
 	struct mana_queue *queue = &rq->queue;
 	uint32_t posted = load_relaxed(&queue->posted);
 
-	while (rq->count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT) {
+	while (rq->queue.count_unit && queue->withheld > GDMA_DOORBELL_MAX_COUNT) {
 		queue->withheld -= GDMA_DOORBELL_MAX_COUNT;
 		mana_rq_ring(rq, GDMA_DOORBELL_MAX_COUNT,
 			     mana_recv_slot(queue, posted - queue->withheld)->position);

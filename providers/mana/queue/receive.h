@@ -8,8 +8,7 @@
 
 struct mana_rq {
 	struct mana_queue queue;
-	uint32_t count_unit; /* what a WQE adds to its doorbell: 0 where they are not counted */
-	uint32_t window;     /* see below; 0 for a queue that is not metered */
+	uint32_t window; /* see below; 0 for a queue that is not metered */
 };
 
 MANA_INLINE uint32_t mana_receive_capacity(const struct ibv_sge *sges, uint32_t count)
@@ -21,7 +20,7 @@ MANA_INLINE uint32_t mana_receive_capacity(const struct ibv_sge *sges, uint32_t 
 MANA_INLINE void mana_rq_ring(const struct mana_rq *rq, uint32_t count, uint32_t position)
 {
 	gdma_doorbell_ring(rq->queue.doorbells, GDMA_DOORBELL_RQ,
-			   rq->queue.id + count * rq->count_unit, position);
+			   rq->queue.id + count * rq->queue.count_unit, position);
 }
 
 int mana_rq_post(struct mana_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);

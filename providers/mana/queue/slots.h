@@ -34,6 +34,17 @@ MANA_INLINE struct mana_recv_slot *mana_recv_slot(const struct mana_queue *queue
 	return (struct mana_recv_slot *)queue->slots + (index & queue->slot_mask);
 }
 
+/*
+ * The lines after a request's WQE and slot were last used a whole lap ago, and may have left even
+ * the outermost cache. The next post would wait for its stores to them, at the next lock. Fetched
+ * now, they are still in some cache then.
+ */
+MANA_INLINE void mana_prefetch_next_request(const void *wqe, const void *slot)
+{
+	mana_prefetch((uintptr_t)wqe + MANA_CACHE_LINE);
+	mana_prefetch((uintptr_t)slot + MANA_CACHE_LINE);
+}
+
 /* 16 bytes of a struct ibv_wc. Most of a completion's cost is its stores, so they are wide. */
 typedef uint32_t mana_wc_third __attribute__((vector_size(16), aligned(8), may_alias));
 

@@ -45,6 +45,7 @@ MANA_INLINE void mana_build_datagram(struct mana_rdma_qp *qp, const struct ibv_s
 	struct ibv_sge address = mana_bounce_sge(&qp->addresses, mana_address_slot(qp, at.index),
 						 sizeof(struct rdma_address));
 
+	mana_prefetch_next_request(at.wqe.first_unit, at.slot);
 	mana_advance(sq, &at, wqe_bytes, rdma_psn(1));
 	mana_fill_slot(&at, wr, operation, request + rdma_psn(1), wqe_bytes, payload.bytes);
 	rdma_put_datagram_wqe(&sq->queue.ring, at.wqe, operation, wr, &address, payload,

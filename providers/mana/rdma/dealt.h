@@ -9,6 +9,7 @@
 #define MANA_RDMA_DEALT_H
 
 #include "rdma/receives.h"
+#include "rdma/span.h"
 
 /* Adds `count` fenced CQEs from `cqe` on to the share's burst, and returns that. */
 MANA_INLINE uint32_t mana_count_burst(struct mana_share *share, struct mana_cq_ring *base,
@@ -32,24 +33,40 @@ MANA_INLINE uint32_t mana_count_burst(struct mana_share *share, struct mana_cq_r
 	return share->burst += count;
 }
 
+MANA_INLINE uint32_t mana_take_plain_dealt(struct mana_queue *queue,
+					   const struct mana_cq_ring *ring, struct mana_span span)
+{
+	uint32_t trailer = gdma_cqe_trailer(span.cqe), first, index, posted;
+
+	if (unlikely(load_acquire(&queue->accepts_from) != ring))
+		return 0;
+	index = first = load_relaxed(&queue->retired);
+	posted = load_acquire(&queue->posted);
+	do {
+		if (unlikely(index == posted || rdma_cqe_type(span.cqe) != RDMA_CQE_RECV) ||
+		    !mana_fill_receive(queue, index, span.cqe, RDMA_CQE_RECV, MANA_SLOT_DEALT,
+				       span.wc))
+			break;
+		index++;
+	} while (mana_run_goes_on(&span, trailer));
+	store_release(&queue->retired, index);
+	return index - first;
+}
+
 /* Takes a run of the QP's plain receives, or one with an immediate. Returns how many. */
 MANA_INLINE uint32_t mana_take_dealt(struct mana_rdma_rq *rq, struct mana_cq_ring *ring,
 				     struct mana_span span)
 {
-	const struct gdma_cqe *first = span.cqe;
-	uint32_t type = rdma_cqe_type(first), count;
+	uint32_t type = rdma_cqe_type(span.cqe), count;
 
-	if (likely(!rdma_cqe_has_immediate(type))) {
-		mana_take_receives(&rq->base.queue, ring, &span, gdma_cqe_trailer(first),
-				   MANA_SLOT_DEALT);
-		count = span.cqe - first;
-	} else {
-		count = mana_take_receive(&rq->base.queue, ring, first, type, MANA_SLOT_DEALT,
+	if (likely(!rdma_cqe_has_immediate(type)))
+		count = mana_take_plain_dealt(&rq->base.queue, ring, span);
+	else
+		count = mana_take_receive(&rq->base.queue, ring, span.cqe, type, MANA_SLOT_DEALT,
 					  span.wc);
-	}
 	if (likely(count))
 		mana_share_complete(&rq->share, count,
-				    mana_count_burst(&rq->share, ring, first, count));
+				    mana_count_burst(&rq->share, ring, span.cqe, count));
 	return count;
 }
 

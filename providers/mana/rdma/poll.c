@@ -96,7 +96,7 @@ MANA_INLINE int poll_lone_answer(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
 	struct mana_span span = mana_lone_span(cqe, wc);
 
-	if (!mana_take_answers(&qp->sq, ring, &span, 0))
+	if (!mana_take_answers(&qp->sq, ring, &span, gdma_cqe_trailer(cqe)))
 		return leave_short_cut(cq, wc, extended);
 	gdma_cq_move_to(&ring->hw, cqe + 1);
 	return end_lone_poll(cq, extended);

@@ -97,7 +97,7 @@ static int init_queues(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex
 		return ENOMEM;
 
 	rq->sorted_types = (uint8_t *)(mana_recv_slot(&rq->base.queue, UINT32_MAX) + 1);
-	rq->base.count_unit = GDMA_DOORBELL_ONE_WQE;
+	rq->base.queue.count_unit = GDMA_DOORBELL_ONE_WQE;
 	sq->queue.sends = sq->side.sends = true;
 	sq->queue.signaled_bit = IBV_SEND_SIGNALED << RDMA_FLAGS_SHIFT;
 	sq->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
@@ -115,7 +115,7 @@ static int init_datagrams(struct mana_rdma_qp *qp)
 	struct mana_rdma_rq *rq = &qp->rq;
 	uint32_t deepest = to_mana_context(qp->base.qp.pd->context)->limits.requests;
 
-	rq->base.count_unit = 0;
+	rq->base.queue.count_unit = 0;
 	/* UCX asks for 4096 receives without looking at max_qp_wr, and posts them all. */
 	if (rq->base.queue.depth > deepest) {
 		rq->base.window = deepest;

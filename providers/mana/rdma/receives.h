@@ -5,7 +5,6 @@
 
 #include "rdma/cqe.h"
 #include "rdma/qp.h"
-#include "rdma/span.h"
 
 /* Whether the queue takes this ring's CQEs, and has a request at `index` */
 MANA_INLINE bool mana_awaits_receive(const struct mana_queue *queue,
@@ -75,25 +74,6 @@ MANA_INLINE bool mana_take_receive(struct mana_queue *queue, const struct mana_c
 	    !mana_fill_receive(queue, index, cqe, type, mark, wc))
 		return false;
 	store_release(&queue->retired, index + 1);
-	return true;
-}
-
-/* The same for a run of plain receives. Returns false if it stops at a CQE that it cannot take. */
-MANA_INLINE bool mana_take_receives(struct mana_queue *queue, const struct mana_cq_ring *ring,
-				    struct mana_span *span, uint32_t trailer, uint32_t mark)
-{
-	uint32_t index, posted;
-
-	if (unlikely(load_acquire(&queue->accepts_from) != ring))
-		return false;
-	index = load_relaxed(&queue->retired);
-	posted = load_acquire(&queue->posted);
-	do {
-		if (unlikely(index == posted || rdma_cqe_type(span->cqe) != RDMA_CQE_RECV) ||
-		    !mana_fill_receive(queue, index, span->cqe, RDMA_CQE_RECV, mark, span->wc))
-			return false;
-		store_release(&queue->retired, ++index);
-	} while (mana_run_goes_on(span, trailer));
 	return true;
 }
 

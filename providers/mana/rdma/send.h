@@ -177,6 +177,7 @@ MANA_INLINE bool mana_try_stage_plain(struct mana_rdma_sq *sq, const struct ibv_
 	if (unlikely(!psns) || !mana_has_credit(sq))
 		return false;
 	at = mana_next_place(sq);
+	mana_prefetch_next_request(at.wqe.first_unit, at.slot);
 	mana_advance(sq, &at, RDMA_PLAIN_WQE_BYTES, psns);
 	mana_build_plain(sq, &at, wr, opcode, (struct rdma_payload){ sge, 1, bytes }, psns);
 	return true;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * A *span* is the CQEs that a poll may take next: a load fence has covered them, and there is room
- * for a completion of each. Those that follow each other from one queue are a *run*, which looks
- * up its QP once.
+ * for a completion of each. Those that follow each other from one queue are a *run*.
  */
 #ifndef MANA_RDMA_SPAN_H
 #define MANA_RDMA_SPAN_H

@@ -8,6 +8,10 @@
 
 #include "rdma/acks.h"
 #include "rdma/receives.h"
+#include "rdma/span.h"
+
+/* From this many QPs on, a CQ is a *crowd*. */
+#define MANA_CROWD_QPS 32
 
 /* NULL for a CQE from an SQ too, since no key of this map has that bit. */
 MANA_INLINE struct mana_rdma_qp *mana_qp_by_rq(const struct mana_rdma_cq *cq, uint32_t trailer)
@@ -30,7 +34,7 @@ mana_take_answer(struct mana_open_sends *open, mana_wc_third qp_lane, const stru
 	return slot;
 }
 
-/* A run retires its requests and arms the next PSN once. Returns whether it took any CQE. */
+/* Takes a run of those, retires their requests and arms once. Returns whether there was any. */
 MANA_INLINE bool mana_take_answers(struct mana_rdma_sq *sq, const struct mana_cq_ring *ring,
 				   struct mana_span *span, uint32_t trailer)
 {
@@ -54,12 +58,39 @@ MANA_INLINE bool mana_take_answers(struct mana_rdma_sq *sq, const struct mana_cq
 	return true;
 }
 
+/* Asks for the two lines of the queue that lies `offset` bytes into each QP of the span. */
+MANA_INLINE void mana_prefetch_queues(const struct mana_rdma_cq *cq, struct mana_span span,
+				      size_t offset)
+{
+	const struct mana_id_map map = cq->qps_by_rq;
+
+#pragma GCC unroll 4
+	for (const struct gdma_cqe *cqe = span.cqe; cqe != span.end; cqe++) {
+		uintptr_t qp =
+			(uintptr_t)mana_id_map_guess(&map, rdma_qp_key(gdma_cqe_trailer(cqe)));
+
+		mana_prefetch(qp + offset + offsetof(struct mana_queue, posted));
+		mana_prefetch(qp + offset + offsetof(struct mana_queue, retired));
+	}
+}
+
 /* `next` is what a peek at the ring has returned. Returns how many it took, and consumes none. */
 MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
 				   const struct gdma_cqe *next, struct ibv_wc *wc, size_t room)
 {
 	struct mana_span span = mana_fenced_span(&ring->hw, next, wc, room);
-	bool taken;
+
+	/*
+	 * The QPs of a crowd are seldom in the cache, and this makes their misses overlap. Most
+	 * spans have one kind of CQE, so the first tells which side to ask for.
+	 */
+	if (cq->qps_by_rq.used >= MANA_CROWD_QPS) {
+		if (rdma_cqe_type(next) == RDMA_CQE_RECV)
+			mana_prefetch_queues(cq, span,
+					     offsetof(struct mana_rdma_qp, rq.base.queue));
+		else
+			mana_prefetch_queues(cq, span, offsetof(struct mana_rdma_qp, sq.queue));
+	}
 
 	do {
 		uint32_t trailer = gdma_cqe_trailer(span.cqe);
@@ -67,11 +98,16 @@ MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct m
 
 		if (unlikely(!qp))
 			break;
-		if (rdma_cqe_type(span.cqe) == RDMA_CQE_RECV)
-			taken = mana_take_receives(&qp->rq.base.queue, ring, &span, trailer, 0);
-		else
-			taken = mana_take_answers(&qp->sq, ring, &span, trailer);
-	} while (taken && span.cqe != span.end);
+		if (likely(rdma_cqe_type(span.cqe) == RDMA_CQE_RECV)) {
+			if (!mana_take_receive(&qp->rq.base.queue, ring, span.cqe, RDMA_CQE_RECV, 0,
+					       span.wc))
+				break;
+			span.cqe++;
+			span.wc++;
+		} else if (!mana_take_answers(&qp->sq, ring, &span, trailer)) {
+			break;
+		}
+	} while (span.cqe != span.end);
 	return span.cqe - next;
 }
 
