@@ -52,6 +52,7 @@ BUGS = [
     Bug("events_of_a_ring_stay_counted", "queue/cq.c",
         "cq->comp_events_completed -= resp.comp_events_reported;"),
     Bug("empty_poll_sees_one_ring", "queue/cq.h", "unlikely(ring != first)", "false"),
+    Bug("busy_ring_starves_the_others", "rdma/poll.c", "mana_pass_turn(cq, ring);", ";"),
     Bug("other_cq_not_watched", "rdma/watch.c",
         "atomic_fetch_or(&cq->base.attention, MANA_CQ_WATCHES);"),
     Bug("last_acks_not_collected", "rdma/states.c",

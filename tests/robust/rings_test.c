@@ -293,29 +293,36 @@ static void qps_share_the_rings_that_there_are_when_the_adapter_has_no_cq_left(v
 	}
 }
 
-static void rings_take_turns_however_busy_one_is(void **state)
+static void expect_a_turn_for(int quiet, int first_batch, int batch)
 {
 	const unsigned int backlog = 64;
+	struct endpoint *ends[RINGS];
+	struct ibv_cq *cq = spread_over_rings(ends, .send_wr = 1024, .recv_wr = 2 * backlog);
+	const struct endpoint *busy = ends[(quiet + 1) % RINGS];
+	unsigned int passed = 0;
+	struct ibv_wc wcs[16];
 
+	receive_unpolled(busy, backlog);
+	assert_int_equal(ibv_poll_cq(cq, first_batch, wcs), first_batch);
+	assert_int_equal(wcs->status, IBV_WC_SUCCESS);
+	assert_int_equal(wcs->wr_id, 0);
+	receive_unpolled(ends[quiet], 1);
+	for (bool found = false; !found; receive_unpolled(busy, batch)) {
+		assert_int_equal(ibv_poll_cq(cq, batch, wcs), batch);
+		for (int i = 0; i < batch; i++)
+			found |= wcs[i].qp_num == ends[quiet]->qp->qp_num;
+		passed += batch;
+		assert_in_range(passed, 1, backlog);
+	}
+}
+
+/* If all polls are of one size, each may be filled by the CQEs of a single load fence. */
+static void rings_take_turns_however_busy_one_is(void **state)
+{
 	for (int batch = 1; batch <= 16; batch *= 4) {
 		for (int quiet = 0; quiet < RINGS; quiet++) {
-			struct endpoint *ends[RINGS];
-			struct ibv_cq *cq =
-				spread_over_rings(ends, .send_wr = 1024, .recv_wr = 2 * backlog);
-			const struct endpoint *busy = ends[(quiet + 1) % RINGS];
-			unsigned int passed = 0;
-			struct ibv_wc wcs[16];
-
-			receive_unpolled(busy, backlog);
-			expect_success(cq, 0);
-			receive_unpolled(ends[quiet], 1);
-			for (bool found = false; !found; receive_unpolled(busy, batch)) {
-				assert_int_equal(ibv_poll_cq(cq, batch, wcs), batch);
-				for (int i = 0; i < batch; i++)
-					found |= wcs[i].qp_num == ends[quiet]->qp->qp_num;
-				passed += batch;
-				assert_in_range(passed, 1, backlog);
-			}
+			expect_a_turn_for(quiet, 1, batch);
+			expect_a_turn_for(quiet, batch, batch);
 		}
 	}
 }

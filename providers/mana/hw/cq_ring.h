@@ -103,6 +103,12 @@ MANA_INLINE bool gdma_cq_has_overrun(const struct gdma_cq *cq)
 	return owner != load_relaxed(&cq->old_owner) && owner != cq->new_owner;
 }
 
+/* Whether the next CQE, which has this trailer, is written */
+MANA_INLINE bool gdma_cq_is_new(const struct gdma_cq *cq, uint32_t trailer)
+{
+	return trailer >> GDMA_CQE_OWNER_SHIFT == cq->new_owner;
+}
+
 /* For when there is a CQE at `next`. Afterwards it and those up to `fenced` may be read. */
 MANA_INLINE void gdma_cq_fence(struct gdma_cq *cq, const struct gdma_cqe *next)
 {
@@ -128,7 +134,7 @@ MANA_INLINE const struct gdma_cqe *gdma_cq_peek(struct gdma_cq *cq)
 {
 	const struct gdma_cqe *next = gdma_cq_next(cq);
 
-	if (gdma_cqe_owner(next) != cq->new_owner)
+	if (!gdma_cq_is_new(cq, gdma_cqe_trailer(next)))
 		return NULL;
 	gdma_cq_fence(cq, next);
 	return next;

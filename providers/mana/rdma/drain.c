@@ -103,7 +103,8 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 		size_t usual;
 
 		left -= ring->hw.fenced - cqe;
-		usual = mana_take_usual(cq, ring, cqe, wc, end - wc);
+		usual = mana_take_usual(cq, ring, cqe, mana_qp_by_rq(cq, gdma_cqe_trailer(cqe)), wc,
+					end - wc);
 		wc += usual;
 		if (wc == end || cqe + usual == ring->hw.fenced)
 			mana_rdma_consume(ring, cqe + usual);
@@ -113,7 +114,6 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 	return wc;
 }
 
-/* The next poll begins with the next ring that has a CQE, so that a busy one starves none. */
 static struct ibv_wc *take_from_rings(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				      const struct ibv_wc *end)
 {
@@ -123,15 +123,11 @@ static struct ibv_wc *take_from_rings(struct mana_rdma_cq *cq, struct ibv_wc *wc
 	do {
 		if (!gdma_cq_is_empty(&ring->hw)) {
 			served = ring;
-			if (wc == end)
-				break;
 			wc = take_from_ring(cq, ring, wc, end);
-			if (wc == end)
-				first = ring;
 		}
 		ring = load_relaxed(&ring->next);
-	} while (ring != first);
-	store_release(&cq->base.polled_ring, served);
+	} while (wc != end && ring != first);
+	mana_pass_turn(cq, served);
 	return wc;
 }
 

@@ -15,6 +15,16 @@ MANA_INLINE bool mana_needs_thorough_poll(const struct mana_rdma_cq *cq)
 	return unlikely(mana_attention(cq, MANA_CQ_URGENT) | load_relaxed(&cq->base.has_backlog));
 }
 
+/* The next poll begins with the next ring that has a CQE, so that a busy one starves none. */
+MANA_INLINE void mana_pass_turn(struct mana_rdma_cq *cq, struct mana_cq_ring *served)
+{
+	struct mana_cq_ring *ring = load_relaxed(&served->next);
+
+	while (ring != served && gdma_cq_is_empty(&ring->hw))
+		ring = load_relaxed(&ring->next);
+	store_release(&cq->base.polled_ring, ring);
+}
+
 /* Each goes on with a poll that has got from `first` to `wc`, and releases the CQ's lock. */
 
 int mana_poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first, struct ibv_wc *wc,

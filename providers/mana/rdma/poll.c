@@ -2,6 +2,9 @@
 /*
  * The entries of both polling APIs, and their short cuts for a CQ that has nothing urgent. Whatever
  * a short cut cannot do, it leaves to drain.h. Each releases the CQ's lock.
+ *
+ * They look up the first CQE's QP ahead of the load fence, past which nothing can start early. That
+ * needs only the word that has the owner bits.
  */
 #include "rdma/poll.h"
 #include "queue/poll_ex.h"
@@ -96,7 +99,7 @@ MANA_INLINE int poll_lone_answer(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
 	struct mana_span span = mana_lone_span(cqe, wc);
 
-	if (!mana_take_answers(&qp->sq, ring, &span, gdma_cqe_trailer(cqe)))
+	if (!mana_take_answers(&qp->sq, ring, &span))
 		return leave_short_cut(cq, wc, extended);
 	gdma_cq_move_to(&ring->hw, cqe + 1);
 	return end_lone_poll(cq, extended);
@@ -138,15 +141,14 @@ MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool e
 	uint32_t trailer = gdma_cqe_trailer(cqe);
 	struct mana_rdma_qp *qp;
 
-	if (mana_needs_thorough_poll(cq) ||
-	    unlikely(trailer >> GDMA_CQE_OWNER_SHIFT != ring->hw.new_owner))
+	if (mana_needs_thorough_poll(cq) || unlikely(!gdma_cq_is_new(&ring->hw, trailer)))
 		return leave_short_cut(cq, wc, extended);
+	qp = mana_qp_by_rq(cq, trailer);
 	if (unlikely(cqe + 1 >= ring->hw.fenced)) {
 		gdma_cq_fence(&ring->hw, cqe);
 		if (needs_upkeep(ring, cqe + 1))
 			return leave_short_cut(cq, wc, extended);
 	}
-	qp = mana_qp_by_rq(cq, trailer);
 	if (unlikely(!qp))
 		return leave_short_cut(cq, wc, extended);
 	if (unlikely(rdma_cqe_type(cqe) != RDMA_CQE_RECV))
@@ -167,19 +169,25 @@ static MANA_OUTLINE int step_to_cqe(struct mana_rdma_cq *cq)
 	return poll_lone_cqe(cq, &cq->base.shown, true);
 }
 
-/* For when one fence covers all that is asked for or all that there is, and it is usual */
+/* It is enough where the usual CQEs of one fence fill the poll, or are all that there is. */
 static MANA_OUTLINE int poll_several(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
 	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
-	const struct gdma_cqe *cqe;
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+	uint32_t trailer = gdma_cqe_trailer(cqe);
+	struct mana_rdma_qp *qp;
 	size_t taken;
 
-	if (mana_needs_thorough_poll(cq) || unlikely(!(cqe = gdma_cq_peek(&ring->hw))))
+	if (mana_needs_thorough_poll(cq) || unlikely(!gdma_cq_is_new(&ring->hw, trailer)))
 		return poll_locked(cq, max, wc);
-	taken = mana_take_usual(cq, ring, cqe, wc, max);
+	qp = mana_qp_by_rq(cq, trailer);
+	gdma_cq_fence(&ring->hw, cqe);
+	taken = mana_take_usual(cq, ring, cqe, qp, wc, max);
 	mana_rdma_consume(ring, cqe + taken);
-	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) || !mana_is_sole_ring(ring) ||
-		     (taken != max && !gdma_cq_is_empty(&ring->hw))))
+	if (taken == max)
+		mana_pass_turn(cq, ring);
+	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) ||
+		     (taken != max && !mana_cq_rings_are_empty(&cq->base))))
 		return mana_poll_rings(cq, wc, wc + taken, wc + max);
 	mana_unlock(&cq->base.lock);
 	return taken;

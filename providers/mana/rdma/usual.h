@@ -36,8 +36,9 @@ mana_take_answer(struct mana_open_sends *open, mana_wc_third qp_lane, const stru
 
 /* Takes a run of those, retires their requests and arms once. Returns whether there was any. */
 MANA_INLINE bool mana_take_answers(struct mana_rdma_sq *sq, const struct mana_cq_ring *ring,
-				   struct mana_span *span, uint32_t trailer)
+				   struct mana_span *span)
 {
+	uint32_t trailer = gdma_cqe_trailer(span->cqe);
 	mana_wc_third qp_lane = mana_qp_lane(sq->queue.qp_num);
 	const struct mana_send_slot *last, *slot;
 	struct mana_open_sends open;
@@ -74,9 +75,11 @@ MANA_INLINE void mana_prefetch_queues(const struct mana_rdma_cq *cq, struct mana
 	}
 }
 
-/* `next` is what a peek at the ring has returned. Returns how many it took, and consumes none. */
+/* `next` is the ring's next CQE, fenced, and `qp` its QP. Returns how many it took, and consumes
+ * none. */
 MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
-				   const struct gdma_cqe *next, struct ibv_wc *wc, size_t room)
+				   const struct gdma_cqe *next, struct mana_rdma_qp *qp,
+				   struct ibv_wc *wc, size_t room)
 {
 	struct mana_span span = mana_fenced_span(&ring->hw, next, wc, room);
 
@@ -92,22 +95,20 @@ MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct m
 			mana_prefetch_queues(cq, span, offsetof(struct mana_rdma_qp, sq.queue));
 	}
 
-	do {
-		uint32_t trailer = gdma_cqe_trailer(span.cqe);
-		struct mana_rdma_qp *qp = mana_qp_by_rq(cq, trailer);
-
-		if (unlikely(!qp))
-			break;
+	while (likely(qp)) {
 		if (likely(rdma_cqe_type(span.cqe) == RDMA_CQE_RECV)) {
 			if (!mana_take_receive(&qp->rq.base.queue, ring, span.cqe, RDMA_CQE_RECV, 0,
 					       span.wc))
 				break;
 			span.cqe++;
 			span.wc++;
-		} else if (!mana_take_answers(&qp->sq, ring, &span, trailer)) {
+		} else if (!mana_take_answers(&qp->sq, ring, &span)) {
 			break;
 		}
-	} while (span.cqe != span.end);
+		if (span.cqe == span.end)
+			break;
+		qp = mana_qp_by_rq(cq, gdma_cqe_trailer(span.cqe));
+	}
 	return span.cqe - next;
 }
 
