@@ -6,8 +6,9 @@ set(provider "${PROJECT_SOURCE_DIR}/providers/mana")
 # No file that parses a number defines _GNU_SOURCE. With it, strtol() is a symbol of glibc 2.38, and
 # the packaged program would not run on 2.34.
 add_library(inspect STATIC
-  basics.c counters.c diagnose.c json.c locate.c mappings.c memory.c phrases.c process.c
-  progress.c snapshot.c text.c "${provider}/queue/words.c" "${provider}/rdma/status.c")
+  basics.c counters.c cqes.c diagnose.c json.c locate.c lookup.c mappings.c memory.c phrases.c
+  process.c slots.c snapshot.c tables.c text.c
+  "${provider}/queue/words.c" "${provider}/rdma/status.c")
 target_include_directories(inspect PUBLIC . "${provider}" "${PROJECT_BINARY_DIR}/providers/mana"
   $<TARGET_PROPERTY:mana-private-abi,INTERFACE_INCLUDE_DIRECTORIES>
   $<TARGET_PROPERTY:mana-kernel-abi,INTERFACE_INCLUDE_DIRECTORIES>)

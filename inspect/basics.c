@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "basics.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "hw/fastpath.h"
-
-struct lookup_entry {
-	uint64_t key;
-	void *object;
-};
 
 void give_up(const char *format, ...)
 {
@@ -26,6 +23,12 @@ void give_up(const char *format, ...)
 	_Exit(EXIT_CANNOT_INSPECT);
 }
 
+void finish_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		give_up("cannot write the report: %s", strerror(errno));
+}
+
 void *allocate_array(size_t count, size_t bytes)
 {
 	size_t total = (count ? count : 1) * bytes;
@@ -36,6 +39,33 @@ void *allocate_array(size_t count, size_t bytes)
 	return memset(array, 0, total);
 }
 
+void *grow_array(void *array, size_t count, size_t bytes)
+{
+	/* It is full at each power of two. */
+	if (!(count & (count - 1)))
+		array = reallocarray(array, count ? 2 * count : 1, bytes);
+	if (!array)
+		give_up("out of memory");
+	return array;
+}
+
+double clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void sleep_until(double time)
+{
+	struct timespec end = { .tv_sec = (time_t)time };
+
+	end.tv_nsec = (long)((time - (double)end.tv_sec) * 1e9);
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
+		;
+}
+
 void copy_printable(char *to, size_t room, const char *from, size_t most)
 {
 	size_t length = strnlen(from, most < room ? most : room - 1);
@@ -43,41 +73,4 @@ void copy_printable(char *to, size_t room, const char *from, size_t most)
 	for (size_t i = 0; i < length; i++)
 		to[i] = from[i] >= ' ' && from[i] <= '~' ? from[i] : '?';
 	to[length] = '\0';
-}
-
-void lookup_init(struct lookup *lookup, size_t room)
-{
-	NEW_ARRAY(lookup->entries, room);
-	lookup->count = 0;
-}
-
-void lookup_add(struct lookup *lookup, uint64_t key, void *object)
-{
-	lookup->entries[lookup->count++] = (struct lookup_entry){ key, object };
-}
-
-static int compare_keys(const void *left, const void *right)
-{
-	const struct lookup_entry *a = left, *b = right;
-
-	return (a->key > b->key) - (a->key < b->key);
-}
-
-void lookup_sort(struct lookup *lookup)
-{
-	qsort(lookup->entries, lookup->count, sizeof(*lookup->entries), compare_keys);
-}
-
-void *lookup_find(const struct lookup *lookup, uint64_t key)
-{
-	const struct lookup_entry wanted = { .key = key };
-	const struct lookup_entry *entry =
-		bsearch(&wanted, lookup->entries, lookup->count, sizeof(wanted), compare_keys);
-
-	return entry ? entry->object : NULL;
-}
-
-void lookup_free(struct lookup *lookup)
-{
-	free(lookup->entries);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What every file of mana-inspect needs: how it gives up, and memory. */
+/* What every file of mana-inspect needs: how it gives up, memory, time and safe text. */
 #ifndef INSPECT_BASICS_H
 #define INSPECT_BASICS_H
 
@@ -12,26 +12,23 @@ enum {
 };
 
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Gives up if anything that was printed is lost. */
+void finish_output(void);
 
 /* Zeroed, and aligned for any structure of the provider. They give up if there is no memory. */
 void *allocate_array(size_t count, size_t bytes);
 #define NEW_ARRAY(pointer, count) ((pointer) = allocate_array(count, sizeof(*(pointer))))
+/* For an array that was only ever grown by this. It makes room for an item after `count`. */
+void *grow_array(void *array, size_t count, size_t bytes);
+#define APPEND(array, count, item) \
+	((array) = grow_array(array, count, sizeof(*(array))), (array)[(count)++] = (item))
+
+/* In seconds, on the monotonic clock */
+double clock_now(void);
+void sleep_until(double time);
 
 /* Copies text that another process chose, with '?' for all but printable ASCII. It ends in NUL. */
 void copy_printable(char *to, size_t room, const char *from, size_t most);
 #define COPY_PRINTABLE(to, from) copy_printable(to, sizeof(to), from, sizeof(from))
-
-/* Finds objects by a number, once all have been added and it is sorted. */
-struct lookup {
-	struct lookup_entry *entries;
-	size_t count;
-};
-
-void lookup_init(struct lookup *lookup, size_t room);
-void lookup_add(struct lookup *lookup, uint64_t key, void *object);
-void lookup_sort(struct lookup *lookup);
-/* NULL if there is none */
-void *lookup_find(const struct lookup *lookup, uint64_t key);
-void lookup_free(struct lookup *lookup);
 
 #endif

@@ -51,6 +51,14 @@ static bool read_counter(const struct process *process, struct port *port, enum 
 	return end != text && *end == '\n';
 }
 
+static void read_port(const struct process *process, struct port *port)
+{
+	for (int counter = 0; counter < COUNTERS; counter++) {
+		port->known[counter] = read_counter(process, port, counter);
+		port->rises[counter] = NOT_KNOWN;
+	}
+}
+
 static const struct port *find(const struct ports *ports, const struct port *wanted)
 {
 	for (const struct port *port = ports->all; port != ports->all + ports->count; port++)
@@ -70,16 +78,21 @@ const struct port *ports_add(struct ports *ports, const struct process *process,
 	if (found || ports->count == MOST_PORTS)
 		return found;
 	COPY_PRINTABLE(port.device, device->name);
-	for (int counter = 0; counter < COUNTERS; counter++) {
-		port.known[counter] = read_counter(process, &port, counter);
-		port.rises[counter] = NOT_KNOWN;
-	}
+	read_port(process, &port);
 	ports->all[ports->count] = port;
 	return &ports->all[ports->count++];
 }
 
+void ports_read_again(struct ports *ports, const struct process *process)
+{
+	ports->time = clock_now();
+	for (size_t i = 0; i < ports->count; i++)
+		read_port(process, &ports->all[i]);
+}
+
 void ports_compare(struct ports *now, const struct ports *before)
 {
+	now->seconds = now->time - before->time;
 	for (struct port *port = now->all; port != now->all + now->count; port++) {
 		const struct port *earlier = find(before, port);
 

@@ -32,11 +32,14 @@ struct port {
 struct ports {
 	struct port all[MOST_PORTS];
 	size_t count;
+	double time;	/* of the reading, by clock_now() */
+	double seconds; /* since the earlier one, once ports_compare() has run */
 };
 
 /* Reads the port's counters, the first time that it is named. NULL if there are too many ports. */
 const struct port *ports_add(struct ports *ports, const struct process *process,
 			     const struct ibv_device *device, unsigned int number);
+void ports_read_again(struct ports *ports, const struct process *process);
 void ports_compare(struct ports *now, const struct ports *before);
 /* Whether both samples had the counter. `port` may be NULL. */
 bool counter_is_known(const struct port *port, enum counter counter);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What looks wrong, judged by two snapshots. In doubt it says nothing. */
+/* What looks wrong, judged by two snapshots. */
 #ifndef INSPECT_DIAGNOSE_H
 #define INSPECT_DIAGNOSE_H
 
@@ -25,19 +25,20 @@ extern const char *const finding_names[FINDING_KINDS];
 struct finding {
 	enum finding_kind kind;
 	const struct context *context;
-	const struct qp *qp; /* these two may be NULL */
+	const struct qp *qp; /* these three may be NULL */
 	const struct cq *cq;
-	bool is_hint; /* it rests on a counter of the port, which other QPs add to as well */
-	char text[400];
+	const struct qp *example; /* one of the CQ's, which the text names */
+	bool is_hint;  /* it rests on a counter of the port, which other QPs add to as well */
+	bool is_doubt; /* a healthy program may look the same */
+	char text[256];
 	const char *advice;
 };
 
 struct diagnosis {
-	double seconds;		  /* between the snapshots */
-	struct finding *findings; /* by kind, and then in the snapshot's order */
+	struct finding *findings; /* by kind, and the likelier first */
 	size_t count;
-	/* Queues with no receive, where no counter tells whether anything is sent to them */
-	size_t unjudged_empty_queues;
+	struct finding *doubts; /* the same; they follow the findings in one array */
+	size_t doubt_count;
 };
 
 /* It also notes in `now` how far the ports' counters rose. The findings point into `now`. */

@@ -59,8 +59,7 @@ static struct json_object *of_queue(const struct queue *queue)
 	put(object, "depth", NUMBER(queue->depth));
 	put(object, "outstanding", NUMBER(queue->outstanding));
 	put(object, "done", NUMBER(queue->finished));
-	put(object, "done_is_least",
-	    FLAG(queue->awaits_poll && queue->finished < queue->outstanding));
+	put(object, "done_is_least", FLAG(finished_is_least(queue)));
 	put(object, "cq", queue->cq ? NUMBER(queue->cq->number) : NULL);
 	put(object, "oldest", queue->outstanding ? of_request(&queue->oldest) : NULL);
 	put(object, "changed", FLAG(queue->changed));
@@ -76,10 +75,10 @@ static struct json_object *of_failure(const struct failure *failure)
 {
 	struct json_object *object = OBJECT();
 
-	put(object, "cause", STRING(failure->cause));
+	put(object, "cause", STRING(failure_cause(failure)));
 	put(object, "status",
-	    failure->has_code ? STRING(ibv_wc_status_str(failure->status)) : NULL);
-	put(object, "vendor_err", failure->has_code ? NUMBER(failure->vendor_error) : NULL);
+	    failure->words ? STRING(ibv_wc_status_str(failure->words->status)) : NULL);
+	put(object, "vendor_err", failure->words ? NUMBER(failure->vendor_error) : NULL);
 	return object;
 }
 
@@ -173,7 +172,7 @@ static struct json_object *of_context(const struct snapshot *snapshot,
 		append(list, flattened(of_cq(cq)));
 	list = put(object, "srqs", ARRAY());
 	FOR_EACH_SRQ(srq, context)
-		append(list, of_srq(srq));
+		append(list, flattened(of_srq(srq)));
 	return object;
 }
 
@@ -212,7 +211,7 @@ void report_json(FILE *out, const struct snapshot *snapshot, const struct diagno
 	put(object, "pid", NUMBER(snapshot->pid));
 	put(object, "name", STRING(snapshot->name));
 	put(object, "stopped", FLAG(snapshot->stopped));
-	put(object, "interval_ms", NUMBER((int64_t)(diagnosis->seconds * 1000)));
+	put(object, "interval_ms", NUMBER((int64_t)(snapshot->ports.seconds * 1000)));
 	put(object, "incomplete", FLAG(snapshot->incomplete));
 	list = put(object, "contexts", ARRAY());
 	FOR_EACH_CONTEXT(context, snapshot)
@@ -223,5 +222,8 @@ void report_json(FILE *out, const struct snapshot *snapshot, const struct diagno
 	list = put(object, "findings", ARRAY());
 	FOR_EACH(finding, diagnosis->findings, diagnosis->count)
 		append(list, flattened(of_finding(snapshot, finding)));
+	list = put(object, "doubts", ARRAY());
+	FOR_EACH(doubt, diagnosis->doubts, diagnosis->doubt_count)
+		append(list, flattened(of_finding(snapshot, doubt)));
 	print(out, object);
 }

@@ -16,8 +16,7 @@
 
 struct search {
 	struct process *process;
-	bool by_name; /* whether this pass is over the files that are named libmana, or the others
-		       */
+	bool by_name; /* this pass is over the files named libmana, and not the others */
 	char *chunk;
 	struct providers found;
 	/* For the message, if none is found */
@@ -111,8 +110,7 @@ struct providers locate_providers(struct process *process)
 	memory_renew_allowance(process);
 	NEW_ARRAY(search.chunk, CHUNK_BYTES);
 	for_each_data_mapping(process, search_mapping, &search);
-	/* It may be linked in, or have another name. Other files can be large, so they come last.
-	 */
+	/* It may be linked in, or renamed. Other files can be large, so they come last. */
 	search.by_name = false;
 	if (!has_contexts(process, &search.found))
 		for_each_data_mapping(process, search_mapping, &search);

@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* mana-inspect: see mana-inspect.1.md. */
-#include <errno.h>
-#include <string.h>
-#include <time.h>
-
+#include "basics.h"
 #include "options.h"
 #include "report.h"
-#include "basics.h"
-
-static void sleep_until(double seconds)
-{
-	struct timespec end = { .tv_sec = (time_t)seconds };
-
-	end.tv_nsec = (long)((seconds - (double)end.tv_sec) * 1e9);
-	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
-		;
-}
 
 static void check_qp_exists(const struct snapshot *snapshot, int32_t number)
 {
@@ -23,9 +10,26 @@ static void check_qp_exists(const struct snapshot *snapshot, int32_t number)
 		return;
 	FOR_EACH_CONTEXT(context, snapshot)
 		FOR_EACH_QP(qp, context)
-			if (qp->number == (uint32_t)number)
+			if (qp->is_detailed)
 				return;
 	give_up("process %d has no QP 0x%x (%d)", snapshot->pid, number, number);
+}
+
+/*
+ * Only the counters need the whole interval. So a large process is read early, to be done as that
+ * ends, but not before half of it has passed.
+ */
+static struct snapshot *take_next(struct process *process, const struct providers *providers,
+				  const struct options *options, const struct snapshot *before)
+{
+	double half = options->interval / 2, end = before->ports.time + options->interval;
+	struct snapshot *now;
+
+	sleep_until(end - (before->duration < half ? before->duration : half));
+	now = snapshot_take(process, providers, &options->snapshot);
+	sleep_until(end);
+	ports_read_again(&now->ports, process);
+	return now;
 }
 
 /* Returns whether anything looks wrong. */
@@ -38,11 +42,10 @@ static bool report(const struct options *options, const struct snapshot *before,
 	if (options->json)
 		report_json(stdout, now, &diagnosis);
 	else
-		report_text(stdout, now, &diagnosis, options->all, options->snapshot.detailed_qp);
+		report_text(stdout, now, &diagnosis, options->all);
 	if (options->watch && !options->json)
 		putchar('\n');
-	if (fflush(stdout) || ferror(stdout))
-		give_up("cannot write the report: %s", strerror(errno));
+	finish_output();
 	diagnosis_free(&diagnosis);
 	return looks_wrong;
 }
@@ -61,8 +64,7 @@ int main(int argc, char **argv)
 	check_qp_exists(now, options.snapshot.detailed_qp);
 	do {
 		before = now;
-		sleep_until(before->time + options.interval);
-		now = snapshot_take(&process, &providers, &options.snapshot);
+		now = take_next(&process, &providers, &options, before);
 		looks_wrong = report(&options, before, now);
 		snapshot_free(before);
 	} while (options.watch);

@@ -3,7 +3,6 @@
 #include "memory.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/uio.h>
 
 #include "basics.h"
@@ -48,7 +47,6 @@ static bool walk(struct process *process, uintptr_t head, size_t link_offset,
 {
 	uintptr_t previous = head;
 	struct list_node node;
-	size_t room = 0;
 
 	found->count = 0;
 	if (!READ(process, head, &node))
@@ -57,13 +55,7 @@ static bool walk(struct process *process, uintptr_t head, size_t link_offset,
 		if (found->count == MOST_OBJECTS || !READ(process, at, &node) ||
 		    (uintptr_t)node.prev != previous)
 			return false;
-		if (found->count == room) {
-			room = 2 * room + 16;
-			found->of = reallocarray(found->of, room, sizeof(*found->of));
-			if (!found->of)
-				give_up("out of memory");
-		}
-		found->of[found->count++] = at - link_offset;
+		APPEND(found->of, found->count, at - link_offset);
 	}
 	return true;
 }

@@ -26,7 +26,7 @@ static const char usage[] =
 	"  -a, --all               leave out no row, finding or request\n"
 	"  -j, --json              print one line of JSON for each report\n"
 	"  -w, --watch             repeat until interrupted\n"
-	"  -i, --interval SECONDS  the time between two samples (default: 0.7)\n"
+	"  -i, --interval SECONDS  the time that two samples span (default: 0.7)\n"
 	"  -V, --version           show which build of libmana this can read\n"
 	"  -h, --help              show this text\n"
 	"\n"
@@ -79,9 +79,11 @@ static void apply_option(struct options *options, int option)
 	case 'V':
 		printf("mana-inspect, for libmana %s with headers %.8s\n", MANA_VERSION,
 		       MANA_HEADER_DIGEST);
+		finish_output();
 		exit(EXIT_SUCCESS);
 	case 'h':
 		fputs(usage, stdout);
+		finish_output();
 		exit(EXIT_SUCCESS);
 	default:
 		fputs(HINT "\n", stderr);

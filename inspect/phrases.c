@@ -16,6 +16,11 @@ struct phrase phrase(const char *format, ...)
 	return made;
 }
 
+const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 const char *qp_noun(const struct qp *qp)
 {
 	return strcmp(qp->type, "WQ") ? "QP" : "WQ";
@@ -34,13 +39,16 @@ const char *stage_name(enum request_stage stage)
 					   : "pending";
 }
 
-struct phrase failure_phrase(const struct qp *qp)
+const char *failure_cause(const struct failure *failure)
 {
-	const struct failure *failure = &qp->failure;
+	return failure->words ? failure->words->cause : "the adapter stopped it, and gave no code";
+}
 
-	if (!failure->has_code)
-		return phrase("%s", failure->cause);
-	return phrase("%s (%s, vendor code %#x, while %s)", failure->cause,
-		      ibv_wc_status_str(failure->status), failure->vendor_error,
+struct phrase failure_phrase(const struct failure *failure)
+{
+	if (!failure->words)
+		return phrase("%s", failure_cause(failure));
+	return phrase("%s (%s, vendor code %#x, while %s)", failure->words->cause,
+		      ibv_wc_status_str(failure->words->status), failure->vendor_error,
 		      failure->of_a_send ? "sending" : "receiving");
 }

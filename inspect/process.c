@@ -57,6 +57,16 @@ FILE *process_file(const struct process *process, const char *format, ...)
 	return open_regular(process->directory, path);
 }
 
+bool process_lost_device(const struct process *process, int fd)
+{
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "task/%d/fd/%d", process->thread, fd);
+	return !fstatat(process->directory, path, &status, 0) && S_ISCHR(status.st_mode) &&
+	       !status.st_nlink;
+}
+
 /* Returns whether `thread` is alive. */
 static bool read_status(struct process *process)
 {
@@ -64,6 +74,8 @@ static bool read_status(struct process *process)
 	char *line = NULL, state = 'X';
 	size_t room = 0;
 
+	if (!status && errno != ENOENT && errno != ESRCH)
+		process_refused(process, errno);
 	if (!status)
 		return false;
 	while (getline(&line, &room, status) > 0) {
@@ -73,7 +85,8 @@ static bool read_status(struct process *process)
 		if (!last)
 			continue;
 		if (!strncmp(line, "Name:\t", strlen("Name:\t")))
-			copy_printable(process->name, sizeof(process->name), last + 1, SIZE_MAX);
+			copy_printable(process->name, sizeof(process->name),
+				       line + strlen("Name:\t"), SIZE_MAX);
 		else if (!strncmp(line, "State:", strlen("State:")))
 			state = last[1];
 		/* The second has a number for each namespace, the innermost last. */

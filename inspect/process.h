@@ -30,6 +30,8 @@ FILE *open_regular(int directory, const char *path);
 /* By its path under /proc/PID */
 FILE *process_file(const struct process *process, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* Whether that descriptor of the process is of a device whose node the kernel has removed */
+bool process_lost_device(const struct process *process, int fd);
 /* For a file of the process, or its memory, that gave this errno */
 _Noreturn void process_refused(const struct process *process, int err);
 

@@ -7,7 +7,7 @@
 
 /* Unless `all` is set, a large process is summarised. */
 void report_text(FILE *out, const struct snapshot *snapshot, const struct diagnosis *diagnosis,
-		 bool all, int32_t detailed_qp);
+		 bool all);
 /* One object, on one line */
 void report_json(FILE *out, const struct snapshot *snapshot, const struct diagnosis *diagnosis);
 

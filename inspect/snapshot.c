@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Copies the provider's objects, and describes them. progress.c reads their rings and slots. */
+/* Copies the provider's objects, and describes them. See readings.h for the steps. */
 #include "snapshot.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "cqes.h"
 #include "eth/cq.h"
 #include "eth/qp.h"
 #include "mana_stamp.h"
 #include "memory.h"
-#include "progress.h"
 #include "queue/registry.h"
 #include "queue/words.h"
 #include "rdma/cqe.h"
+#include "slots.h"
 
 /* One context, while it is read */
 struct reading {
@@ -65,7 +65,6 @@ static void read_srqs(struct reading *reading)
 	struct context *context = reading->row;
 
 	NEW_ARRAY(context->srqs, found.count);
-	lookup_init(&reading->srqs, found.count);
 	for (size_t i = 0; i < found.count; i++) {
 		struct srq *row = &context->srqs[context->srq_count];
 		struct mana_srq srq, again;
@@ -96,7 +95,6 @@ static void list_cqs(struct reading *reading)
 
 	NEW_ARRAY(context->cqs, found.count);
 	context->cq_count = found.count;
-	lookup_init(&reading->cqs, found.count);
 	for (size_t i = 0; i < found.count; i++) {
 		context->cqs[i].address = found.of[i];
 		context->cqs[i].number = reading->cqs_before + i + 1;
@@ -145,6 +143,8 @@ static struct qp_reading *add_row(struct reading *reading, uintptr_t address, ui
 	qp->row = &reading->row->qps[reading->row->qp_count++];
 	qp->row->address = address;
 	qp->row->number = number;
+	qp->row->is_detailed = (int64_t)number == reading->options->detailed_qp;
+	qp->sends.qp = qp->receives.qp = qp;
 	qp->sends.row = &qp->row->sends;
 	qp->receives.row = &qp->row->receives;
 	return qp;
@@ -156,6 +156,7 @@ static struct qp_reading *add_qp(struct reading *reading, uintptr_t address,
 	struct qp_reading *qp = add_row(reading, address, copy->verbs.qp.qp_num);
 	enum ibv_qp_state state = mana_qp_state(copy);
 
+	qp->row->incarnation = copy->incarnation;
 	qp->row->type = mana_qp_type_name(copy->verbs.qp.qp_type);
 	qp->row->state = mana_state_name(state);
 	qp->row->can_receive = state == IBV_QPS_RTR || state == IBV_QPS_RTS;
@@ -193,7 +194,7 @@ static void add_rdma_qp(struct reading *reading, uintptr_t address, const struct
 	adopt_queue(reading, &qp->sends, ADDRESS_OF(address, copy, sq.queue), &copy->sq.queue,
 		    ibv->send_cq);
 	qp->sends.noted = copy->sq.acked - load_relaxed(&copy->sq.queue.retired);
-	qp->row->sends.unacknowledged_packets = rdma_psn_number(copy->sq.psn - copy->sq.acked_psn);
+	qp->sends.acked_psn = copy->sq.acked_psn;
 
 	adopt_queue(reading, &qp->receives, ADDRESS_OF(address, copy, rq.base.queue),
 		    &copy->rq.base.queue, ibv->recv_cq);
@@ -225,7 +226,8 @@ static void read_raw_qp(struct reading *reading, uintptr_t address)
 	qp->sends.is_ethernet = true;
 	adopt_queue(reading, &qp->sends, ADDRESS_OF(address, &copy, sq.queue), &copy.sq.queue,
 		    copy.base.qp.verbs.qp.send_cq);
-	qp->row->failure.happened |= IS_SET(copy.sq.stopped);
+	if (IS_SET(copy.sq.stopped) && !reading->row->device_gone)
+		note_stopped_sender(qp);
 	qp->sends.dropped = copy.sq.forgotten;
 	qp->row->sends.depth = copy.sq.max_unread;
 	lookup_add(&reading->wq_owners, (uintptr_t)copy.receiver.wq, qp);
@@ -286,9 +288,6 @@ static void read_qps(struct reading *reading)
 
 	NEW_ARRAY(reading->row->qps, qps.count + wqs.count);
 	NEW_ARRAY(reading->qps, qps.count + wqs.count);
-	lookup_init(&reading->wq_owners, qps.count);
-	lookup_init(&reading->owners.qps_by_key, 2 * qps.count);
-	lookup_init(&reading->owners.queues_by_ring, qps.count + wqs.count);
 	for (size_t i = 0; i < qps.count; i++)
 		read_qp(reading, qps.of[i]);
 	lookup_sort(&reading->wq_owners);
@@ -315,24 +314,17 @@ static void finish_queue(struct reading *reading, struct queue_reading *queue, u
 
 static void finish_qp(struct reading *reading, struct qp_reading *qp)
 {
-	const struct snapshot_options *options = reading->options;
-	uint32_t latest =
-		(int64_t)qp->row->number == options->detailed_qp ? options->most_requests : 0;
-	struct failure *failure = &qp->row->failure;
+	uint32_t latest = qp->row->is_detailed ? reading->options->most_requests : 0;
 
 	finish_queue(reading, &qp->sends, latest);
 	finish_queue(reading, &qp->receives, latest);
-	if (qp->row->reliable && !qp->row->receives.posted && !qp->row->srq)
+	if (!qp->sends.is_ethernet && !qp->row->receives.posted && !qp->row->srq)
 		qp->row->is_one_sided = newest_send_is_one_sided(reading->process, &qp->sends);
-	if (!failure->happened)
+	if (!qp->row->failure.happened)
 		return;
 	/* The provider may not have read the CQE yet. */
 	qp->row->state = mana_state_name(IBV_QPS_ERR);
 	qp->row->can_receive = false;
-	if (!failure->has_code) {
-		failure->cause = "the adapter stopped it, and gave no code";
-		failure->cure = "see dmesg, and the peer's log";
-	}
 }
 
 static void read_objects(struct reading *reading)
@@ -375,9 +367,11 @@ static void read_context(struct reading *reading, uintptr_t address)
 	row->address = address;
 	COPY_PRINTABLE(row->device, reading->device.name);
 	row->closed = IS_SET(copy.closed);
-	row->device_gone = IS_SET(copy.device_gone);
-	if (copy.opener != reading->process->own_pid)
-		row->inherited_from = copy.opener;
+	/* The provider hears of it only if the program reads asynchronous events. */
+	row->device_gone = IS_SET(copy.device_gone) ||
+			   process_lost_device(reading->process, copy.verbs.context.cmd_fd);
+	if (copy.owner != reading->process->own_pid)
+		row->inherited_from = copy.owner;
 	if (row->inherited_from || row->closed) {
 		NEW_ARRAY(row->qps, 0);
 		NEW_ARRAY(row->cqs, 0);
@@ -395,11 +389,9 @@ struct snapshot *snapshot_take(struct process *process, const struct providers *
 	struct reading reading = { .process = process, .options = options };
 	struct snapshot *snapshot = NEW_ARRAY(reading.snapshot, 1);
 	struct addresses found[MOST_PROVIDERS];
-	struct timespec now;
 	size_t contexts = 0;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	snapshot->time = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	snapshot->time = snapshot->ports.time = clock_now();
 	process_refresh(process);
 	memory_renew_allowance(process);
 	for (size_t i = 0; i < providers->count; i++) {
@@ -424,6 +416,7 @@ struct snapshot *snapshot_take(struct process *process, const struct providers *
 	memcpy(snapshot->name, process->name, sizeof(snapshot->name));
 	snapshot->stopped = process->stopped;
 	snapshot->version = MANA_VERSION;
+	snapshot->duration = clock_now() - snapshot->time;
 	return snapshot;
 }
 

@@ -8,6 +8,7 @@
 
 #include "counters.h"
 #include "locate.h"
+#include "queue/words.h"
 
 enum request_stage {
 	REQUEST_RETIRED,  /* polled, or unsignaled and known to have ended */
@@ -62,29 +63,36 @@ struct queue {
 	bool full_of_unsignaled;
 	/* RC: more may have finished, as the adapter tells of no more until the CQ is polled. */
 	bool awaits_poll;
-	bool was_refused; /* and the last that it told of was a NAK */
-	uint32_t unacknowledged_packets;
+	bool was_refused;	  /* and the last that it told of was a NAK */
+	bool awaits_signaled;	  /* one of those that have not finished is signaled */
+	uint32_t awaited_packets; /* RC: at most so many must arrive before the adapter reports */
 
 	struct request_row *latest; /* only if asked for; the oldest first */
 	size_t latest_count;
 };
 
+/* Whether more may be done than `finished` says */
+static inline bool finished_is_least(const struct queue *queue)
+{
+	return queue->awaits_poll && queue->finished < queue->outstanding;
+}
+
 struct failure {
 	bool happened; /* which a move to ERR is not */
-	bool has_code;
 	bool of_a_send;
 	uint32_t vendor_error;
-	enum ibv_wc_status status;
-	const char *cause, *cure;
+	const struct mana_vendor_error *words; /* NULL if the adapter gave no code */
 };
 
 /* A WQ is shown as a QP that only receives. */
 struct qp {
 	uintptr_t address;
 	uint32_t number;
+	uint32_t incarnation; /* tells it from an earlier connection of that address and number */
 	const char *type;
 	const char *state;
 	bool reliable;
+	bool is_detailed; /* its latest requests were asked for */
 	bool can_receive; /* its state lets messages in */
 	bool moved_to_error;
 	bool is_one_sided; /* it has never had a receive, and its latest send is a WRITE or READ */
@@ -114,8 +122,8 @@ struct snapshot {
 	pid_t pid;
 	char name[16];
 	bool stopped;
-	const char *version; /* of libmana */
-	double time;	     /* in seconds, on the monotonic clock */
+	const char *version;   /* of libmana */
+	double time, duration; /* when its reading began, by clock_now(), and how long that took */
 	bool incomplete;
 	struct context *contexts;
 	size_t context_count;

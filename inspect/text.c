@@ -1,220 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "basics.h"
 #include "phrases.h"
 #include "report.h"
-#include "basics.h"
+#include "tables.h"
 
-/* A process with more QPs, CQs or SRQs than this is summarised. */
-#define MOST_ROWS 32
+/* A process with more than this is summarised. */
+#define MOST_CONTEXTS 16
+#define MOST_QPS 32
+#define MOST_CQS 64
+#define MOST_SRQS 32
 #define MOST_FINDINGS_OF_A_KIND 5
-
-struct page {
-	FILE *out;
-	bool all;
-	bool summarises;
-	int32_t detailed_qp;
-	struct lookup named; /* the QPs and CQs of the findings that are printed, by their rows */
-	bool has_changed_row, has_open_count;
-};
-
-static struct phrase size_phrase(uint64_t bytes)
-{
-	if (bytes < 10 << 20)
-		return phrase("%" PRIu64 " KiB", bytes >> 10);
-	return phrase("%" PRIu64 " MiB", bytes >> 20);
-}
-
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
-static bool shows(const struct page *page, const void *row)
-{
-	return !page->summarises || lookup_find(&page->named, (uintptr_t)row);
-}
-
-static bool is_detailed(const struct page *page, const struct qp *qp)
-{
-	return (int64_t)qp->number == page->detailed_qp;
-}
-
-static char change_mark(struct page *page, bool changed)
-{
-	page->has_changed_row |= changed;
-	return changed ? '*' : ' ';
-}
-
-static struct phrase peer_phrase(const struct qp *qp)
-{
-	return *qp->peer ? phrase("%s QP %#x", qp->peer, qp->peer_qp) : phrase("-");
-}
-
-#define QP_COLUMNS "%c %-8s %-10s %-5s %-*s"
-#define QUEUE_COLUMNS "  %-7s %11s %6s %5s  %s\n"
-
-/* Only a QP's first line has its own columns filled. */
-static void print_queue(struct page *page, const struct qp *qp, const struct queue *queue,
-			bool first, int peer_width)
-{
-	bool open_count = queue->awaits_poll && queue->finished < queue->outstanding;
-	struct phrase name = phrase("%s", queue == &qp->sends ? "send" : "recv");
-
-	fprintf(page->out, QP_COLUMNS, change_mark(page, queue->changed),
-		first ? phrase("0x%x", qp->number).text : "", first ? qp->type : "",
-		first ? qp->state : "", peer_width, first ? peer_phrase(qp).text : "");
-	if (!queue->exists) {
-		fputs("  -\n", page->out);
-		return;
-	}
-	if (queue == &qp->receives && qp->srq)
-		name = phrase("SRQ %u", qp->srq->number);
-	page->has_open_count |= open_count;
-	fprintf(page->out, QUEUE_COLUMNS, name.text,
-		phrase("%u/%u", queue->outstanding, queue->depth).text,
-		phrase("%u%s", queue->finished, open_count ? "+" : "").text,
-		queue->cq ? phrase("%u", queue->cq->number).text : "?",
-		queue->outstanding ? request_phrase(&queue->oldest).text : "-");
-}
-
-static void print_qps(struct page *page, const struct context *context)
-{
-	int peer_width = 0;
-
-	FOR_EACH_QP(qp, context) {
-		int width = (int)strlen(peer_phrase(qp).text);
-
-		if ((shows(page, qp) || is_detailed(page, qp)) && width > peer_width)
-			peer_width = width < 4 ? 4 : width;
-	}
-	if (!peer_width)
-		return;
-	fprintf(page->out, "\n" QP_COLUMNS QUEUE_COLUMNS, ' ', "QP", "Type", "State", peer_width,
-		"Peer", "Queue", "Outstanding", "Done", "CQ", "Oldest");
-	FOR_EACH_QP(qp, context) {
-		if (!shows(page, qp) && !is_detailed(page, qp))
-			continue;
-		if (qp->sends.exists)
-			print_queue(page, qp, &qp->sends, true, peer_width);
-		if (qp->receives.exists || !qp->sends.exists)
-			print_queue(page, qp, &qp->receives, !qp->sends.exists, peer_width);
-		if (qp->failure.happened)
-			fprintf(page->out, "%11sFirst error: %s\n", "", failure_phrase(qp).text);
-	}
-}
-
-static void print_cqs(struct page *page, const struct context *context)
-{
-	bool headed = false;
-
-	FOR_EACH_CQ(cq, context) {
-		if (!shows(page, cq))
-			continue;
-		if (!headed)
-			fprintf(page->out, "\n  %-8s %8s %8s  %s\n", "CQ", "Size", "Unpolled",
-				"Armed");
-		headed = true;
-		fprintf(page->out, "%c %-8u %8u %8u  %s%s%s\n", change_mark(page, cq->changed),
-			cq->number, cq->size, cq->unpolled, cq->armed ? "yes" : "no",
-			cq->overrun ? ", overrun" : "",
-			cq->direct ? " (manadv: what the program does with the rings is not seen)"
-				   : "");
-	}
-}
-
-static void print_srqs(struct page *page, const struct context *context)
-{
-	if (!context->srq_count || (!page->all && context->srq_count > MOST_ROWS))
-		return;
-	fprintf(page->out, "\n  %-8s %8s %8s %8s %8s\n", "SRQ", "Size", "In pool", "Held",
-		"By QPs");
-	FOR_EACH_SRQ(srq, context)
-		fprintf(page->out, "%c %-8u %8u %8u %8u %8u\n", change_mark(page, srq->changed),
-			srq->number, srq->size, srq->pooled, srq->held, srq->qps);
-}
-
-static int compare_kinds(const void *left, const void *right)
-{
-	const struct qp *a = left, *b = right;
-	int order = strcmp(a->type, b->type);
-
-	return order ? order : strcmp(a->state, b->state);
-}
-
-static void print_summary(struct page *page, const struct context *context)
-{
-	size_t count = 0, sends = 0, receives = 0, unpolled = 0, armed = 0;
-	struct qp *sorted = NEW_ARRAY(sorted, context->qp_count);
-
-	memcpy(sorted, context->qps, context->qp_count * sizeof(*sorted));
-	qsort(sorted, context->qp_count, sizeof(*sorted), compare_kinds);
-	FOR_EACH(qp, sorted, context->qp_count) {
-		count++;
-		sends += qp->sends.outstanding;
-		receives += qp->receives.outstanding;
-		if (qp + 1 != sorted + context->qp_count && !compare_kinds(qp, qp + 1))
-			continue;
-		fprintf(page->out,
-			"  %zu %s in %s, with %zu send%s and %zu receive%s outstanding\n", count,
-			qp->type, qp->state, sends, plural(sends), receives, plural(receives));
-		count = sends = receives = 0;
-	}
-	free(sorted);
-	FOR_EACH_CQ(cq, context) {
-		unpolled += cq->unpolled;
-		armed += cq->armed;
-	}
-	fprintf(page->out, "  %zu CQ%s, %zu armed, with %zu completion%s unpolled; %zu SRQ%s\n",
-		context->cq_count, plural(context->cq_count), armed, unpolled, plural(unpolled),
-		context->srq_count, plural(context->srq_count));
-}
-
-static void print_latest(struct page *page, const struct qp *qp, const struct queue *queue)
-{
-	if (!queue->exists)
-		return;
-	fprintf(page->out, "\n%c Latest %s of %s %#x, the oldest first%s\n",
-		change_mark(page, queue->changed), queue == &qp->sends ? "sends" : "receives",
-		qp_noun(qp), qp->number, queue->latest_count ? ":" : ": none");
-	for (size_t i = 0; i < queue->latest_count; i++)
-		fprintf(page->out, "    %-8s %s\n", stage_name(queue->latest[i].stage),
-			request_phrase(&queue->latest[i]).text);
-}
-
-static void print_context(struct page *page, const struct snapshot *snapshot,
-			  const struct context *context)
-{
-	fprintf(page->out, "\n%s: libmana %s, ", context->device, snapshot->version);
-	if (context->inherited_from) {
-		fprintf(page->out, "a copy from the fork of process %d, which has the queues\n",
-			context->inherited_from);
-		return;
-	}
-	if (context->closed) {
-		fputs("closed before its objects were destroyed\n", page->out);
-		return;
-	}
-	fprintf(page->out, "%s pinned for queues and %s for MRs\n",
-		size_phrase(context->pinned_for_queues).text,
-		size_phrase(context->pinned_for_mrs).text);
-	if (context->incomplete)
-		fputs("  Some objects are missing: they came or went while they were read.\n",
-		      page->out);
-	if (page->summarises)
-		print_summary(page, context);
-	print_qps(page, context);
-	print_cqs(page, context);
-	print_srqs(page, context);
-	FOR_EACH_QP(qp, context) {
-		if (is_detailed(page, qp)) {
-			print_latest(page, qp, &qp->sends);
-			print_latest(page, qp, &qp->receives);
-		}
-	}
-}
 
 static void print_port(struct page *page, const struct port *port, double seconds)
 {
@@ -231,11 +28,8 @@ static void print_port(struct page *page, const struct port *port, double second
 	fputs(any ? "\n" : " the kernel shows no counters here\n", page->out);
 }
 
-static void print_notes(struct page *page, const struct snapshot *snapshot,
-			const struct diagnosis *diagnosis)
+static void print_notes(struct page *page, const struct snapshot *snapshot)
 {
-	size_t empty = diagnosis->unjudged_empty_queues;
-
 	fputc('\n', page->out);
 	if (page->summarises)
 		fputs("This is a summary. --all shows every row.\n", page->out);
@@ -247,18 +41,15 @@ static void print_notes(struct page *page, const struct snapshot *snapshot,
 	if (snapshot->incomplete)
 		fputs("Some contexts are missing: they came or went while they were read.\n",
 		      page->out);
-	if (empty)
-		fprintf(page->out,
-			"No receive is posted on %zu queue%s, and no counter tells whether anything is sent there.\n",
-			empty, plural(empty));
 	FOR_EACH(port, snapshot->ports.all, snapshot->ports.count)
-		print_port(page, port, diagnosis->seconds);
+		print_port(page, port, snapshot->ports.seconds);
 }
 
-static bool is_printed(const struct page *page, const struct diagnosis *diagnosis,
+/* `first` begins the findings or the doubts, whichever this is one of. */
+static bool is_printed(const struct page *page, const struct finding *first,
 		       const struct finding *finding)
 {
-	return page->all || finding - diagnosis->findings < MOST_FINDINGS_OF_A_KIND ||
+	return page->all || finding - first < MOST_FINDINGS_OF_A_KIND ||
 	       finding[-MOST_FINDINGS_OF_A_KIND].kind != finding->kind;
 }
 
@@ -273,17 +64,19 @@ static void print_finding(struct page *page, const struct finding *finding)
 }
 
 /* Neighbours with the same advice share it. */
-static void print_findings(struct page *page, const struct diagnosis *diagnosis)
+static void print_findings(struct page *page, const char *heading, const struct finding *first,
+			   size_t count)
 {
-	const struct finding *end = diagnosis->findings + diagnosis->count;
+	const struct finding *end = first + count;
 	size_t unprinted = 0;
 
-	fputs(diagnosis->count ? "What looks wrong:\n" : "Nothing looks wrong.\n", page->out);
-	FOR_EACH(finding, diagnosis->findings, diagnosis->count) {
+	if (count)
+		fprintf(page->out, "%s:\n", heading);
+	FOR_EACH(finding, first, count) {
 		const struct finding *next = finding + 1;
 		bool ends_kind = next == end || next->kind != finding->kind;
 
-		if (!is_printed(page, diagnosis, finding)) {
+		if (!is_printed(page, first, finding)) {
 			unprinted++;
 			if (ends_kind)
 				fprintf(page->out, "  And %zu more of that kind.\n", unprinted);
@@ -291,8 +84,7 @@ static void print_findings(struct page *page, const struct diagnosis *diagnosis)
 		}
 		unprinted = 0;
 		print_finding(page, finding);
-		if (!ends_kind && next->advice == finding->advice &&
-		    is_printed(page, diagnosis, next))
+		if (!ends_kind && next->advice == finding->advice && is_printed(page, first, next))
 			continue;
 		if (finding->is_hint)
 			fputs("    Only a hint: that counter is the port's, and every QP adds to it.\n",
@@ -301,43 +93,95 @@ static void print_findings(struct page *page, const struct diagnosis *diagnosis)
 	}
 }
 
-static bool is_large(const struct snapshot *snapshot)
+static void keep(struct page *page, const void *row)
 {
-	size_t qps = 0, cqs = 0;
+	if (row)
+		lookup_add(&page->kept, (uintptr_t)row, page);
+}
+
+static void keep_qp(struct page *page, const struct qp *qp)
+{
+	keep(page, qp);
+	keep(page, qp->sends.cq);
+	keep(page, qp->receives.cq);
+	keep(page, qp->srq);
+}
+
+static void keep_findings(struct page *page, const struct finding *first, size_t count)
+{
+	FOR_EACH(finding, first, count) {
+		if (!is_printed(page, first, finding))
+			continue;
+		keep(page, finding->context);
+		keep(page, finding->cq);
+		if (finding->qp)
+			keep_qp(page, finding->qp);
+		if (finding->example)
+			keep_qp(page, finding->example);
+	}
+}
+
+/* A summary keeps what the findings and --qp name, and the first contexts and SRQs. */
+static void choose_rows(struct page *page, const struct snapshot *snapshot,
+			const struct diagnosis *diagnosis)
+{
+	size_t qps = 0, cqs = 0, srqs = 0;
 
 	FOR_EACH_CONTEXT(context, snapshot) {
+		if (context - snapshot->contexts < MOST_CONTEXTS)
+			keep(page, context);
 		qps += context->qp_count;
 		cqs += context->cq_count;
+		FOR_EACH_SRQ(srq, context)
+			if (++srqs <= MOST_SRQS)
+				keep(page, srq);
+		FOR_EACH_QP(qp, context) {
+			if (qp->is_detailed) {
+				keep(page, context);
+				keep_qp(page, qp);
+			}
+		}
 	}
-	return qps > MOST_ROWS || cqs > 2 * MOST_ROWS;
+	keep_findings(page, diagnosis->findings, diagnosis->count);
+	keep_findings(page, diagnosis->doubts, diagnosis->doubt_count);
+	lookup_sort(&page->kept);
+	page->summarises = !page->all && (snapshot->context_count > MOST_CONTEXTS ||
+					  qps > MOST_QPS || cqs > MOST_CQS || srqs > MOST_SRQS);
+}
+
+static void print_contexts(struct page *page, const struct snapshot *snapshot)
+{
+	size_t contexts = 0, qps = 0;
+
+	FOR_EACH_CONTEXT(context, snapshot) {
+		if (shows(page, context)) {
+			print_context(page, snapshot, context);
+		} else {
+			contexts++;
+			qps += context->qp_count;
+		}
+	}
+	if (contexts)
+		fprintf(page->out, "\nAnd %zu more context%s, with %zu QP%s.\n", contexts,
+			plural(contexts), qps, plural(qps));
 }
 
 void report_text(FILE *out, const struct snapshot *snapshot, const struct diagnosis *diagnosis,
-		 bool all, int32_t detailed_qp)
+		 bool all)
 {
-	struct page page = {
-		.out = out,
-		.all = all,
-		.summarises = !all && is_large(snapshot),
-		.detailed_qp = detailed_qp,
-	};
+	struct page page = { .out = out, .all = all };
 
 	fprintf(out, "Process %d (%s)%s%s\n", snapshot->pid, snapshot->name,
 		snapshot->stopped ? ", stopped by a signal or a debugger" : "",
 		snapshot->context_count || snapshot->incomplete ? "" : " has no MANA device open.");
 	if (!snapshot->context_count && !snapshot->incomplete)
 		return;
-	lookup_init(&page.named, diagnosis->count);
-	FOR_EACH(finding, diagnosis->findings, diagnosis->count)
-		if (is_printed(&page, diagnosis, finding))
-			lookup_add(&page.named,
-				   finding->qp ? (uintptr_t)finding->qp : (uintptr_t)finding->cq,
-				   finding);
-	lookup_sort(&page.named);
-
-	FOR_EACH_CONTEXT(context, snapshot)
-		print_context(&page, snapshot, context);
-	print_notes(&page, snapshot, diagnosis);
-	print_findings(&page, diagnosis);
-	lookup_free(&page.named);
+	choose_rows(&page, snapshot, diagnosis);
+	print_contexts(&page, snapshot);
+	print_notes(&page, snapshot);
+	print_findings(&page, "What may be harmless", diagnosis->doubts, diagnosis->doubt_count);
+	print_findings(&page, "What looks wrong", diagnosis->findings, diagnosis->count);
+	if (!diagnosis->count)
+		fprintf(out, "Nothing %slooks wrong.\n", diagnosis->doubt_count ? "else " : "");
+	lookup_free(&page.kept);
 }

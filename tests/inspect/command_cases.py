@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -79,6 +80,10 @@ class Command(unittest.TestCase):
             rf"What looks wrong:\n  mana_0 QP {subject.qp:#x}: the peer does not answer .*",
         ):
             self.assertRegex(result.stdout, f"(?m)^{line}$")
+
+    def test_the_counters_of_a_large_program_span_the_whole_interval(self):
+        report = self.report(self.start(connections=100), "--interval=0.2")
+        self.assertGreaterEqual(report["interval_ms"], 199)
 
     def test_an_idle_program_gets_no_finding(self):
         result = inspect(self.start().pid)
@@ -169,9 +174,23 @@ class Command(unittest.TestCase):
 
     def test_a_report_that_cannot_be_written_is_an_error(self):
         with open("/dev/full", "w") as full:
-            result = inspect(self.start().pid, stdout=full)
+            for argument in (self.start().pid, "--help", "--version"):
+                result = inspect(argument, stdout=full)
+                self.assertEqual(result.returncode, 2)
+                self.assertIn("cannot write the report", result.stderr)
+
+    def test_a_lack_of_descriptors_is_not_taken_for_the_end_of_the_process(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (5, 5))
+
+        result = inspect(self.start().pid, preexec_fn=limit)
         self.assertEqual(result.returncode, 2)
-        self.assertIn("cannot write the report", result.stderr)
+        self.assertIn("Too many open files", result.stderr)
+
+    def test_the_name_of_a_program_cannot_steer_the_terminal(self):
+        link = self.scratch / 'a\t"\x1b[2J\u00e9'
+        link.symlink_to(SUBJECT)
+        self.assertEqual(self.report(self.start(program=link))["name"], 'a?"?[2J??')
 
     def test_wrong_arguments_are_refused(self):
         pid = self.start().pid

@@ -51,7 +51,42 @@ static void without_counters_a_stall_is_found_but_not_explained(void **state)
 	expect_no_completion(client->send_cq);
 	assert_string_equal(kinds(look_again()), "stalled");
 	expect_in_report("the kernel shows no counters");
-	expect_in_report("No receive is posted on 2 queues");
+	expect_in_report("no receive was ever posted, and no counter tells");
+}
+
+static void without_counters_a_deep_queue_that_stalls_is_no_long_transfer(void **state)
+{
+	struct endpoint *client = connect_pair(.send_wr = 128, .buffer_bytes = 65536);
+
+	move_to_state(client->peer, IBV_QPS_RESET);
+	post_sends(client, 128, .length = 65536);
+	expect_findings("stalled");
+}
+
+static void a_uc_queue_that_has_run_out_of_receives_is_named_as_a_doubt(void **state)
+{
+	struct endpoint *client = connect_pair(.type = IBV_QPT_UC);
+	const struct diagnosis *found;
+
+	expect_traffic(client);
+	found = look_for_a_while();
+	assert_string_equal(kinds(found), "");
+	assert_int_equal(found->doubt_count, 2);
+	assert_ptr_equal(found->doubts[0].qp, qp_row(client->peer->qp));
+	expect_in_report("no receive is posted any more, and no counter tells");
+	expect_in_report("Nothing else looks wrong.");
+}
+
+static void a_qp_that_ran_out_of_receives_comes_before_those_that_never_had_any(void **state)
+{
+	struct endpoint *writer = connect_pair(), *sender = connect_siblings(writer);
+	const struct diagnosis *found;
+
+	expect_traffic(sender);
+	send_in_vain(sender);
+	found = look_for_a_while();
+	assert_string_equal(kinds(found), "no-receive no-receive peer-not-ready");
+	assert_ptr_equal(found->findings[0].qp, qp_row(sender->peer->qp));
 }
 
 static void an_empty_srq_is_named(void **state)
@@ -59,6 +94,19 @@ static void an_empty_srq_is_named(void **state)
 	send_in_vain(connect_pair(.srq_wr = 16));
 	expect_findings("no-receive peer-not-ready");
 	expect_in_report("post more receives to its SRQ");
+}
+
+static void an_srq_that_has_receives_in_its_pool_is_not_called_empty(void **state)
+{
+	struct endpoint *client = connect_pair(.srq_wr = 256, .send_wr = 256);
+
+	post_recvs(client->peer, 256);
+	post_sends(client, 255, .flags = 0);
+	expect_no_completion(client->send_cq);
+	look_for_a_while();
+	assert_int_not_equal(qp_row(client->peer->qp)->srq->pooled, 0);
+	expect_in_report("every receive is filled and unpolled");
+	expect_in_report("poll its CQ: the SRQ has receives");
 }
 
 static void a_peer_that_does_not_answer_is_found(void **state)
@@ -123,6 +171,19 @@ static void completions_that_nobody_polls_are_found(void **state)
 	expect_in_report("3 completions wait and nobody polls");
 }
 
+/* The adapter has told of the first unsignaled send alone, so no completion is known to wait. */
+static void a_sender_that_signals_seldom_and_has_stopped_polling_is_found(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE, .flags = 0);
+	expect_findings("");
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE, .wr_id = 7);
+	expect_findings("not-polled");
+	expect_success(client->send_cq, 7);
+	expect_findings("");
+}
+
 static void a_sleeper_that_armed_too_late_is_told_so(void **state)
 {
 	struct endpoint *client = connect_pair();
@@ -179,7 +240,9 @@ static void an_idle_client_that_only_writes_is_healthy(void **state)
 	expect_success(client->send_cq, 0);
 	post_sends(client, 3, .opcode = IBV_WR_RDMA_WRITE, .flags = 0);
 	expect_findings("");
-	expect_in_report("Nothing looks wrong.");
+	/* Without counters, its peer might be one that has forgotten to post receives. */
+	expect_in_report(kernel_has("port-counters") ? "Nothing looks wrong."
+						     : "Nothing else looks wrong.");
 }
 
 static void a_client_that_only_writes_is_not_blamed_for_its_ports_rnr_naks(void **state)
@@ -236,9 +299,28 @@ static void a_long_transfer_is_healthy(void **state)
 	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
 	expect_success(client->send_cq, 0);
 	post_sends(client, 8, .opcode = IBV_WR_RDMA_WRITE, .length = 1 << 20);
+	/* The first acknowledgement is reported, and the poll then asks for the request's end. */
+	standin_advance(MICROSECONDS(2500));
 	expect_no_completion(client->send_cq);
 	look();
 	standin_advance(MICROSECONDS(2500));
+	assert_string_equal(kinds(look_again()), "");
+	assert_int_equal(qp_row(client->qp)->sends.finished, 0);
+	expect_in_report("but a long transfer looks the same");
+}
+
+/* Both snapshots find the same address, number and counters. */
+static void a_qp_that_serves_one_connection_after_another_is_healthy(void **state)
+{
+	struct endpoint *client = connect_pair();
+
+	set("delay", "1000");
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
+	look();
+	standin_advance(MICROSECONDS(2500));
+	expect_success(client->send_cq, 0);
+	reset_and_reconnect(client);
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
 	assert_string_equal(kinds(look_again()), "");
 	assert_int_equal(qp_row(client->qp)->sends.finished, 0);
 }
@@ -280,12 +362,16 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_missing_receive_is_found_at_both_ends),
+		TEST(a_uc_queue_that_has_run_out_of_receives_is_named_as_a_doubt),
+		TEST(a_qp_that_ran_out_of_receives_comes_before_those_that_never_had_any),
 		TEST(an_empty_srq_is_named),
+		TEST(an_srq_that_has_receives_in_its_pool_is_not_called_empty),
 		TEST(a_peer_that_does_not_answer_is_found),
 		TEST(two_causes_on_one_port_are_not_told_apart),
 		TEST(an_rc_queue_full_of_unsignaled_sends_is_found),
 		TEST(a_uc_queue_full_of_unsignaled_sends_is_found),
 		TEST(completions_that_nobody_polls_are_found),
+		TEST(a_sender_that_signals_seldom_and_has_stopped_polling_is_found),
 		TEST(a_sleeper_that_armed_too_late_is_told_so),
 		TEST(a_failed_qp_is_found_with_its_cause),
 		TEST(an_overrun_is_found),
@@ -296,11 +382,13 @@ int main(int argc, char **argv)
 		TEST(a_queue_that_is_kept_full_is_healthy),
 		TEST(a_sender_that_polls_only_for_room_is_healthy),
 		TEST(a_long_transfer_is_healthy),
+		TEST(a_qp_that_serves_one_connection_after_another_is_healthy),
 		TEST(an_ordinary_teardown_is_healthy),
 		TEST(a_busy_program_is_healthy),
 	};
 	const struct CMUnitTest without_counters[] = {
 		TEST(without_counters_a_stall_is_found_but_not_explained),
+		TEST(without_counters_a_deep_queue_that_stalls_is_no_long_transfer),
 		TEST(a_failed_qp_is_found_with_its_cause),
 		TEST(an_idle_client_that_only_writes_is_healthy),
 		TEST(a_long_transfer_is_healthy),

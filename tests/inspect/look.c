@@ -84,7 +84,7 @@ const char *as_text(bool all)
 {
 	FILE *out = start_report();
 
-	report_text(out, now, &diagnosis, all, NO_QP);
+	report_text(out, now, &diagnosis, all);
 	fclose(out);
 	return report;
 }

@@ -13,8 +13,7 @@ void prepare_to_look(void);
 const struct snapshot *look(void);
 const struct snapshot *look_at_requests(uint32_t qp_num, uint32_t most);
 
-/* Takes a snapshot, and diagnoses it against the one before as if the default interval had passed.
- */
+/* Takes a snapshot, and diagnoses it as if the default interval had passed since the last. */
 const struct diagnosis *look_again(void);
 /* The findings' names in order, such as "failed not-polled" */
 const char *kinds(const struct diagnosis *found);

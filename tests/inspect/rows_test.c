@@ -182,7 +182,7 @@ static void the_first_error_is_shown_before_and_after_it_is_polled(void **state)
 	look();
 	row = qp_row(client->qp);
 	assert_string_equal(row->state, "ERR");
-	assert_int_equal(row->failure.status, IBV_WC_REM_ACCESS_ERR);
+	assert_int_equal(row->failure.words->status, IBV_WC_REM_ACCESS_ERR);
 	assert_true(row->failure.of_a_send);
 	assert_int_equal(row->sends.cq->unpolled, 3);
 	assert_false(qp_row(client->peer->qp)->failure.of_a_send);
@@ -334,6 +334,26 @@ static void raw_qps_wqs_and_rss_qps_are_shown(void **state)
 	assert_int_equal(cq_row(sender->send_cq)->unpolled, drain(sender->send_cq));
 }
 
+static void a_raw_qp_that_the_adapter_stops_shows_why_before_and_after_a_poll(void **state)
+{
+	struct raw_port *port = open_plain_port(0);
+	struct ibv_qp *qp = create_raw_qp(port, 8, 1);
+	struct ibv_sge sge = { (uintptr_t)port->buffer, 512, port->mr->lkey ^ 0x5500 };
+	struct ibv_send_wr send = { .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND }, *bad;
+
+	standin_tolerate("memory-key");
+	start_raw_qp(qp);
+	assert_int_equal(ibv_post_send(qp, &send, &bad), 0);
+	assert_true(standin_settle());
+	for (unsigned int polled = 0; polled < 2; polled++) {
+		look();
+		assert_string_equal(qp_row(qp)->state, "ERR");
+		assert_string_equal(qp_row(qp)->failure.words->cause,
+				    "the adapter disabled the queue");
+		assert_int_equal(drain(qp->send_cq), !polled);
+	}
+}
+
 static void a_raw_qp_that_receives_has_one_row(void **state)
 {
 	struct raw_port *port = open_plain_port(0);
@@ -367,6 +387,20 @@ static void a_forked_child_has_only_the_queues_that_it_made(void **state)
 	assert_int_equal(run_child(look_as_a_child, connect_pair()->context), 0);
 }
 
+static void make_a_qp_as_a_child(void *inherited)
+{
+	struct endpoint *endpoint = prepare_endpoint(inherited, QP_OPTIONS());
+
+	add_qp(endpoint);
+	look();
+	assert_string_equal(qp_row(endpoint->qp)->state, "RESET");
+}
+
+static void a_daemon_that_opened_the_device_before_its_fork_shows_its_queues(void **state)
+{
+	assert_int_equal(run_child(make_a_qp_as_a_child, open_rnic(0)), 0);
+}
+
 static void a_context_that_is_closed_leaves_the_list(void **state)
 {
 	struct ibv_context *first = open_rnic(0), *second = open_rnic(0);
@@ -375,6 +409,22 @@ static void a_context_that_is_closed_leaves_the_list(void **state)
 	destroy(first);
 	assert_int_equal(look()->context_count, 1);
 	assert_string_equal(context_row(second)->device, "mana_0");
+}
+
+static void many_contexts_and_srqs_are_summarised_but_for_those_in_trouble(void **state)
+{
+	struct endpoint *client;
+
+	for (int i = 0; i < 40; i++)
+		create_endpoint(0, .srq_wr = 4);
+	client = connect_pair();
+	post_send(client, .opcode = IBV_WR_RDMA_WRITE);
+	post_recv(client->peer);
+	look();
+	look_again();
+	assert_non_null(strstr(as_text(false), "And 25 more contexts, with 25 QPs."));
+	assert_non_null(strstr(as_text(false), "\n  81 "));
+	assert_null(strstr(as_text(true), "more contexts"));
 }
 
 int main(int argc, char **argv)
@@ -394,9 +444,12 @@ int main(int argc, char **argv)
 		TEST(a_batch_that_was_aborted_is_not_among_the_latest_requests),
 		TEST(pinned_memory_is_what_the_kernel_counts),
 		TEST(raw_qps_wqs_and_rss_qps_are_shown),
+		TEST(a_raw_qp_that_the_adapter_stops_shows_why_before_and_after_a_poll),
 		TEST(a_raw_qp_that_receives_has_one_row),
 		TEST(a_forked_child_has_only_the_queues_that_it_made),
+		TEST(a_daemon_that_opened_the_device_before_its_fork_shows_its_queues),
 		TEST(a_context_that_is_closed_leaves_the_list),
+		TEST(many_contexts_and_srqs_are_summarised_but_for_those_in_trouble),
 	};
 
 	prepare_to_look();

@@ -40,6 +40,7 @@ void mana_context_list(struct mana_context *context, struct list_head *list, str
 {
 	pthread_mutex_lock(&context->mutex);
 	list_add_tail(list, link);
+	context->owner = getpid();
 	pthread_mutex_unlock(&context->mutex);
 }
 

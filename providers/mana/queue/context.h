@@ -45,7 +45,7 @@ struct mana_context {
 
 	/* For mana-inspect */
 	struct list_node registry_link;
-	pid_t opener; /* a forked child has copies of its parent's contexts */
+	pid_t owner; /* the last to make a queue here; a forked child has only a copy until then */
 	atomic_size_t pinned_for_queues;
 	atomic_size_t pinned_for_mrs;
 

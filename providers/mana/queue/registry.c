@@ -33,7 +33,7 @@ static __attribute__((constructor)) void hold_across_forks(void)
 
 void mana_registry_add(struct mana_context *context)
 {
-	context->opener = getpid();
+	context->owner = getpid();
 	lock();
 	list_add_tail(&registry.contexts, &context->registry_link);
 	unlock();
