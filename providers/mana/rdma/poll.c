@@ -184,7 +184,7 @@ static MANA_OUTLINE int poll_several(struct mana_rdma_cq *cq, int max, struct ib
 	gdma_cq_fence(&ring->hw, cqe);
 	taken = mana_take_usual(cq, ring, cqe, qp, wc, max);
 	mana_rdma_consume(ring, cqe + taken);
-	if (taken == max && gdma_cq_next(&ring->hw) == ring->hw.fenced)
+	if (!mana_is_sole_ring(ring) && gdma_cq_next(&ring->hw) == ring->hw.fenced)
 		mana_pass_turn(cq, ring);
 	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) ||
 		     (taken != max && !mana_cq_rings_are_empty(&cq->base))))
