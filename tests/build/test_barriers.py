@@ -134,7 +134,9 @@ def test_a_queues_mode_is_read_and_set_in_one_order_with_its_lock(listing):
     """A poster locks and then reads the mode, while a thread that fails the queue sets the mode and
     then reads the lock. One sees the other only if these are ldar and stlr, not ldr, ldapr or str.
     """
-    accesses = [each for each in parse(listing) if re.match(f"{LOAD}|{STORE}", each.text)]
+    # Both are 32-bit words. The load of a pointer to the queue may be charged to the same line.
+    of_a_word = rf"(?:{LOAD}|{STORE})\w*\sw"
+    accesses = [each for each in parse(listing) if re.match(of_a_word, each.text)]
     for place, right in (
         (r"\w+\(&[\w.>-]*queue(\.|->)mode\)", "ldar"),
         (r"\w+\(&[\w.>-]*queue(\.|->)mode, MANA_QUEUE_FLUSHING\);", "stlr"),

@@ -4,6 +4,8 @@
 
 #include <endian.h>
 
+#define LARGEST_MTU 4096
+
 struct planned_send {
 	struct send_wr send;
 	struct entry entry;
@@ -137,7 +139,8 @@ static void make_invalid(struct world *world, const struct end *end, struct ibv_
 	if (is_ud(end) && one_in(world, 3)) {
 		wr->wr.ud.ah = NULL;
 	} else if (is_ud(end) && one_in(world, 2)) {
-		wr->sg_list->length = UD_MTU + 1;
+		/* A QP that stopped before RTS has not learnt the MTU of its port. */
+		wr->sg_list->length = (is_stopped(end) ? LARGEST_MTU : UD_MTU) + 1;
 	} else if (one_in(world, 2)) {
 		wr->send_flags |= IBV_SEND_INLINE;
 		wr->sg_list->length = end->endpoint.cap.max_inline_data + 1;
