@@ -53,6 +53,8 @@ native_test(like_stock)
 native_test(log KERNELS 7.3)
 native_test(log_fault KERNELS 7.3)
 native_test(wrap KERNELS 7.3)
+mana_register_test(native-wrap-long COMMAND native-wrap LABELS long TIMEOUT 900
+  ENVIRONMENT MANASIM_KERNEL=7.3-ud WRAP_UD=1)
 native_test(standin KERNELS 7.3 LABELS thread)
 native_test(standin_kernel KERNELS 7.3)
 target_sources(native-standin_kernel PRIVATE ../guest/programs/uverbs_call.c)

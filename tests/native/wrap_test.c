@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Every counter survives its wrap. */
+#include "support/datagrams.h"
 #include "support/wire_format.h"
 
 #define MIB (1u << 20)
 #define WRAP_REQUESTS ((1u << 24) + 2 * BURST)
 #define BURST 128u
+#define CQE_FROM_SQ (1u << 24)
 
 static void psns_wrap_between_messages_and_inside_them(void **state)
 {
@@ -88,6 +90,7 @@ static void produce(struct forged_cq *cq, uint32_t queue_id, uint32_t type, uint
 	uint32_t *cqe = (uint32_t *)(cq->ring.buffer + cq->produced % slots * CQE_BYTES);
 
 	cqe[0] = type;
+	cqe[1] = type == CQE_PSN_REACHED ? 0 : GRH_BYTES; /* a length that UD may have too */
 	cqe[2] = psn & PSN_MASK;
 	cqe[4] = position;
 	cqe[15] = queue_id | (cq->produced++ / slots + 1) << 29;
@@ -132,10 +135,33 @@ static void the_ssn_and_the_position_of_the_send_queue_wrap(void **state)
 	assert_int_equal(DOORBELL_POSITION(doorbell), (2 * BURST + 1) * wqe_bytes);
 }
 
-static void the_position_of_the_receive_queue_wraps(void **state)
+static void the_position_and_the_psn_of_a_ud_send_queue_wrap(void **state)
+{
+	const uint32_t wqe_bytes = 256, sges = 12;
+	struct endpoint *client = datagram_pair(.send_wr = BURST, .send_sge = sges);
+	uint32_t sq_id = standin_qp_queue(client->qp, STANDIN_REQUESTER_SQ).id;
+	struct send_wr *chain = build_send_chain(client, BURST, REQUEST(.sges = sges, .flags = 0));
+	struct forged_cq cq = take_over(client->send_cq);
+	struct standin_doorbell doorbell;
+	struct ibv_send_wr *bad;
+
+	chain[BURST - 1].wr.send_flags = IBV_SEND_SIGNALED;
+	for (uint32_t done = 0; done < WRAP_REQUESTS; done += BURST) {
+		assert_int_equal(ibv_post_send(client->qp, &chain->wr, &bad), 0);
+		produce(&cq, sq_id | CQE_FROM_SQ, CQE_UC_SENT, 0, 0);
+		expect_burst(client->send_cq, 1);
+	}
+
+	standin_trap_doorbells(client->context, true);
+	standin_log_doorbells(true);
+	post_send(client, .sges = sges);
+	assert_int_equal(take_doorbells_at(STANDIN_DOORBELL_SQ, &doorbell), 1);
+	assert_int_equal(DOORBELL_POSITION(doorbell), (2 * BURST + 1) * wqe_bytes);
+}
+
+static void wrap_the_receive_queue(struct endpoint *server, enum cqe_type type)
 {
 	const uint32_t wqe_bytes = 256;
-	struct endpoint *server = connect_pair(.recv_wr = BURST, .recv_sge = MAX_SGE);
 	struct recv_wr *chain = build_recv_chain(server, BURST, REQUEST(.sges = MAX_SGE));
 	struct forged_cq cq = take_over(server->recv_cq);
 	struct standin_doorbell doorbell;
@@ -144,7 +170,7 @@ static void the_position_of_the_receive_queue_wraps(void **state)
 	for (uint32_t done = 0; done < WRAP_REQUESTS; done += BURST) {
 		assert_int_equal(ibv_post_recv(server->qp, &chain->wr, &bad), 0);
 		for (uint32_t i = done; i < done + BURST; i++)
-			produce(&cq, server->qp->qp_num, CQE_RECEIVED_SEND, i, i * wqe_bytes);
+			produce(&cq, server->qp->qp_num, type, i, i * wqe_bytes);
 		expect_burst(server->recv_cq, BURST);
 	}
 
@@ -153,6 +179,17 @@ static void the_position_of_the_receive_queue_wraps(void **state)
 	post_recv(server, .sges = MAX_SGE);
 	assert_int_equal(take_doorbells_at(STANDIN_DOORBELL_RQ, &doorbell), 1);
 	assert_int_equal(DOORBELL_POSITION(doorbell), (2 * BURST + 1) * wqe_bytes);
+}
+
+static void the_position_of_the_receive_queue_wraps(void **state)
+{
+	wrap_the_receive_queue(connect_pair(.recv_wr = BURST, .recv_sge = MAX_SGE),
+			       CQE_RECEIVED_SEND);
+}
+
+static void the_position_of_a_ud_receive_queue_wraps(void **state)
+{
+	wrap_the_receive_queue(datagram_pair(.recv_wr = BURST, .recv_sge = MAX_SGE), CQE_DATAGRAM);
 }
 
 int main(int argc, char **argv)
@@ -164,6 +201,11 @@ int main(int argc, char **argv)
 		TEST(the_ssn_and_the_position_of_the_send_queue_wrap),
 		TEST(the_position_of_the_receive_queue_wraps),
 	};
+	/* These need the patched kernel, and take as long again. */
+	const struct CMUnitTest ud_tests[] = {
+		TEST(the_position_and_the_psn_of_a_ud_send_queue_wrap),
+		TEST(the_position_of_a_ud_receive_queue_wraps),
+	};
 
-	return RUN(tests, argv);
+	return getenv("WRAP_UD") ? RUN(ud_tests, argv) : RUN(tests, argv);
 }

@@ -78,6 +78,12 @@ mana_register_test(robust-srq_shares-long COMMAND robust-srq_shares LABELS long 
 robust_program(srq_race)
 mana_register_test(robust-srq_race COMMAND robust-srq_race LABELS thread TIMEOUT 600)
 
+robust_program(crowd)
+mana_register_test(robust-crowd COMMAND robust-crowd LABELS thread TIMEOUT 600
+  ENVIRONMENT MANASIM_KERNEL=7.3-ud)
+mana_register_test(robust-crowd-long COMMAND robust-crowd LABELS long TIMEOUT 600
+  ENVIRONMENT MANASIM_KERNEL=7.3-ud CROWD_QPS=4000)
+
 robust_program(race)
 foreach(kernel 7.3 6.12)
   mana_register_test(robust-race-${kernel} COMMAND robust-race LABELS thread TIMEOUT 600

@@ -12,7 +12,9 @@
 
 enum cqe_type {
 	CQE_UC_SENT = 1,
+	CQE_DATAGRAM = 1,
 	CQE_RECEIVED_SEND = 3,
+	CQE_RECEIVED_WRITE_IMM = 6,
 	CQE_PSN_REACHED = 7,
 	CQE_ERROR = 34,
 };
