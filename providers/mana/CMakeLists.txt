@@ -83,6 +83,7 @@ rdma_shared_provider(mana libmana.map 1 ${version}
   rdma/srq.c
   rdma/states.c
   rdma/status.c
+  rdma/unusual.c
   rdma/watch.c
 )
 

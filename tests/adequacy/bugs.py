@@ -53,6 +53,7 @@ BUGS = [
         "cq->comp_events_completed -= resp.comp_events_reported;"),
     Bug("empty_poll_sees_one_ring", "queue/cq.h", "unlikely(ring != first)", "false"),
     Bug("busy_ring_starves_the_others", "rdma/poll.c", "mana_pass_turn(cq, ring);", ";"),
+    Bug("ud_qp_found_by_the_short_cuts", "rdma/origin.h", "DATAGRAM_KEY 1U", "DATAGRAM_KEY 0U"),
     Bug("other_cq_not_watched", "rdma/watch.c",
         "atomic_fetch_or(&cq->base.attention, MANA_CQ_WATCHES);"),
     Bug("last_acks_not_collected", "rdma/states.c",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* UD QPs that fail, are stopped, and start again. */
 #include "support/datagrams.h"
+#include "support/wire_format.h"
 
 #define RECEIVE_BYTES 200
 
@@ -224,6 +225,28 @@ static void what_an_adapter_lacks_ends_in_an_error(void **state)
 	}
 }
 
+static void a_receive_has_its_grh_whatever_the_type_of_its_cqe(void **state)
+{
+	struct endpoint *server = datagram_pair();
+	uint32_t position = 0;
+
+	standin_tolerate("all");
+	for (uint32_t type = CQE_RECEIVED_SEND; type <= CQE_RECEIVED_WRITE_IMM; type++) {
+		for (int most = 1; most <= 2; most++, position += UNIT_BYTES) {
+			uint32_t cqe[STANDIN_CQE_WORDS] = { type, GRH_BYTES, 77, 0, position };
+			struct ibv_wc wcs[2];
+
+			post_recv(server, .length = RECEIVE_BYTES);
+			standin_inject_qp_cqe(server->qp, STANDIN_RESPONDER_RQ, cqe);
+			assert_int_equal(ibv_poll_cq(server->recv_cq, most, wcs), 1);
+			assert_int_equal(wcs->status, IBV_WC_SUCCESS);
+			assert_int_equal(wcs->opcode, IBV_WC_RECV);
+			assert_int_equal(wcs->wc_flags, IBV_WC_GRH);
+			assert_int_equal(wcs->src_qp, 77);
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -238,6 +261,7 @@ int main(int argc, char **argv)
 		TEST(a_qp_that_fails_or_is_destroyed_leaves_the_others_of_its_cq_working),
 		TEST(the_requests_of_an_unbound_device_are_flushed),
 		TEST(what_an_adapter_lacks_ends_in_an_error),
+		TEST(a_receive_has_its_grh_whatever_the_type_of_its_cqe),
 	};
 
 	return RUN_UNDER(STATE_SWITCHES | FAILURE_SWITCHES | UD_SWITCHES, tests, argv);

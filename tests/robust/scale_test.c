@@ -117,6 +117,32 @@ static void a_qp_costs_as_many_instructions_among_ten_thousand_as_among_a_hundre
 	expect_no_growth("instructions of a QP", among_few, cost_of_a_qp(base));
 }
 
+static void poll_one_and_then_several(void *cq)
+{
+	struct ibv_wc wcs[4];
+
+	assert_int_equal(ibv_poll_cq(cq, 1, wcs), 1);
+	assert_int_equal(ibv_poll_cq(cq, COUNT_OF(wcs), wcs), 1);
+}
+
+static uint64_t cost_of_immediates_beside(size_t unsignaled_sends)
+{
+	struct endpoint *server = connect_pair(.send_wr = CROWD, .one_cq = true);
+
+	post_recvs(server, 2);
+	post_sends(server->peer, 2, .opcode = IBV_WR_RDMA_WRITE_WITH_IMM);
+	standin_step();
+	post_sends(server, unsignaled_sends, .opcode = IBV_WR_RDMA_WRITE, .flags = 0);
+	return count_provider_instructions(poll_one_and_then_several, server->recv_cq);
+}
+
+static void an_immediate_costs_the_same_beside_any_number_of_unsignaled_sends(void **state)
+{
+	uint64_t among_few = cost_of_immediates_beside(1);
+
+	expect_no_growth("instructions of immediates", among_few, cost_of_immediates_beside(CROWD));
+}
+
 struct crowding {
 	struct qp_options options; /* `cq_entries` is for each QP */
 	bool failed;
@@ -334,6 +360,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(ten_thousand_qps_on_one_cq_work_and_fail_in_proportionate_memory),
 		TEST(a_qp_costs_as_many_instructions_among_ten_thousand_as_among_a_hundred),
+		TEST(an_immediate_costs_the_same_beside_any_number_of_unsignaled_sends),
 		TEST(a_reset_or_destroy_costs_the_same_behind_any_backlog),
 		TEST(a_reset_or_destroy_costs_the_same_among_any_number_of_failed_qps),
 		TEST(the_backlog_of_an_oversubscribed_cq_is_read_by_one_reset_alone),

@@ -28,7 +28,9 @@ struct mana_sender {
 
 	bool awaits_data; /* a builder has filled `request`, and no setter has followed */
 	struct ibv_send_wr request;
-	/* Away from `awaits_data`, or one load would serve both and wait for the last store to that
+	/*
+	 * Not next to `awaits_data`: the compiler would test both with one load, which must wait
+	 * for the setter's narrower store to that flag.
 	 */
 	int error;
 };

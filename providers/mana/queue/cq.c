@@ -80,8 +80,7 @@ static int try_create(struct mana_cq *cq, struct mana_cq_ring *ring,
 	return 0;
 }
 
-/* A QP may yet do without a further ring that the firmware refused, so that is its maker's to log.
- */
+/* A QP may do without a further ring that the firmware refused, so rings.c logs that case. */
 static int explain_refusal(const struct mana_cq_ring *ring, int err)
 {
 	bool is_further = load_relaxed(&ring->cq->rings);

@@ -41,8 +41,7 @@ enum mana_cq_attention {
 };
 
 struct mana_cq {
-	/* All that an empty poll reads. It shares a line with what libibverbs reads on its way
-	 * here. */
+	/* All that an empty poll reads, in one cache line with what libibverbs reads for it */
 	alignas(MANA_CACHE_LINE) _Atomic(struct mana_cq_ring *) polled_ring;
 	atomic_uint attention;
 	atomic_uint has_backlog; /* completions wait though their CQEs are gone; under the lock */

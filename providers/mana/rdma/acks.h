@@ -68,8 +68,7 @@ MANA_INLINE void mana_arm_psn_before(const struct mana_rdma_sq *sq, uint32_t end
 			    rdma_psn_number(end_psn - rdma_psn(1)));
 }
 
-/* The requests that are not acknowledged. A copy stays in registers while completions are written.
- */
+/* The unacknowledged requests, in a copy that can stay in registers while `wc` is written */
 struct mana_open_sends {
 	const struct mana_send_slot *slots;
 	uint32_t mask;
@@ -140,7 +139,16 @@ MANA_INLINE void mana_retire_sends(struct mana_rdma_sq *sq, const struct mana_se
 	store_release(&sq->queue.retired, end);
 }
 
-/* Reports acknowledged requests until `end`, and returns where it stopped. There must be both. */
+/* The same for requests that one CQE has acknowledged, and that are reported already */
+MANA_INLINE void mana_acknowledge_and_retire(struct mana_rdma_sq *sq,
+					     const struct mana_send_slot *last, uint32_t end)
+{
+	sq->acked = end;
+	sq->acked_psn = rdma_request_psn(last->note);
+	mana_retire_sends(sq, last, end, sq->acked_psn);
+}
+
+/* Reports acknowledged requests, and returns where it stopped. It needs one, and room for one. */
 MANA_INLINE struct ibv_wc *mana_take_acked(struct mana_rdma_sq *sq, struct ibv_wc *wc,
 					   const struct ibv_wc *end)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A CQ for RC and UC.
+ * A CQ for RC, UC and UD.
  *
  * A poll reads CQEs from a ring straight into completions. Whatever else must know what a ring
  * holds *sorts* it (sort.h): each CQE is noted in its own queue, and that queue joins the CQ's
@@ -43,9 +43,8 @@ struct mana_rdma_sq;
 struct mana_rdma_cq {
 	struct mana_cq base;
 
-	/* Under the CQ's lock */
-	alignas(MANA_CACHE_LINE) struct mana_rdma_sq
-		*draining; /* if the line is this queue's acknowledged sends alone */
+	/* Under the CQ's lock. `draining` is set if the line is one queue's acknowledged sends. */
+	alignas(MANA_CACHE_LINE) struct mana_rdma_sq *draining;
 	struct mana_id_map qps_by_rq;
 	struct mana_id_map qps_by_sq;
 	struct list_head line;

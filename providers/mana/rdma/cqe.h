@@ -6,7 +6,8 @@
 #include "hw/gdma.h"
 
 enum rdma_cqe_type {
-	RDMA_CQE_UC_SENT = 1, /* UD too. From an RQ, this is a datagram. */
+	RDMA_CQE_UC_SENT = 1,  /* from an SQ, of UD too */
+	RDMA_CQE_DATAGRAM = 1, /* from an RQ */
 	RDMA_CQE_DATAGRAM_IMM = 2,
 	RDMA_CQE_RECV = 3,
 	RDMA_CQE_RECV_IMM = 4,
@@ -52,6 +53,19 @@ MANA_INLINE uint32_t rdma_cqe_type(const struct gdma_cqe *cqe)
 MANA_INLINE bool rdma_cqe_has_immediate(uint32_t type)
 {
 	return type == RDMA_CQE_RECV_IMM || type == RDMA_CQE_WRITE_IMM;
+}
+
+/* For a CQE from an RQ */
+MANA_INLINE bool rdma_cqe_is_datagram(const struct gdma_cqe *cqe)
+{
+	return rdma_cqe_type(cqe) == RDMA_CQE_DATAGRAM ||
+	       rdma_cqe_type(cqe) == RDMA_CQE_DATAGRAM_IMM;
+}
+
+/* The type of RC's CQE for the same kind of message */
+MANA_INLINE uint32_t rdma_datagram_receive_type(const struct gdma_cqe *cqe)
+{
+	return rdma_cqe_type(cqe) == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
 }
 
 /* A PSN's CQE may also tell of a NAK. */

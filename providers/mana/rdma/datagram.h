@@ -64,8 +64,7 @@ MANA_INLINE void mana_address_newest(struct mana_rdma_qp *qp, const struct ibv_s
 	*address = to_mana_ah(wr->wr.ud.ah)->address;
 }
 
-/* For a request of one SGE that is not inline. Returns false if it is no SEND, or must be refused.
- */
+/* For one SGE that is not inline. Returns false if the request is no SEND, or must be refused. */
 MANA_INLINE bool mana_try_stage_plain_datagram(struct mana_rdma_qp *qp,
 					       const struct ibv_send_wr *wr)
 {

@@ -33,8 +33,10 @@ MANA_INLINE uint32_t mana_count_burst(struct mana_share *share, struct mana_cq_r
 	return share->burst += count;
 }
 
-MANA_INLINE uint32_t mana_take_plain_dealt(struct mana_queue *queue,
-					   const struct mana_cq_ring *ring, struct mana_span span)
+/* Takes a run of receives that are all of this type. Returns how many. */
+MANA_INLINE uint32_t mana_take_dealt_of_type(struct mana_queue *queue,
+					     const struct mana_cq_ring *ring, struct mana_span span,
+					     uint32_t type)
 {
 	uint32_t trailer = gdma_cqe_trailer(span.cqe), first, index, posted;
 
@@ -43,9 +45,8 @@ MANA_INLINE uint32_t mana_take_plain_dealt(struct mana_queue *queue,
 	index = first = load_relaxed(&queue->retired);
 	posted = load_acquire(&queue->posted);
 	do {
-		if (unlikely(index == posted || rdma_cqe_type(span.cqe) != RDMA_CQE_RECV) ||
-		    !mana_fill_receive(queue, index, span.cqe, RDMA_CQE_RECV, MANA_SLOT_DEALT,
-				       span.wc))
+		if (unlikely(index == posted || rdma_cqe_type(span.cqe) != type) ||
+		    !mana_fill_receive(queue, index, span.cqe, type, MANA_SLOT_DEALT, span.wc))
 			break;
 		index++;
 	} while (mana_run_goes_on(&span, trailer));
@@ -53,17 +54,16 @@ MANA_INLINE uint32_t mana_take_plain_dealt(struct mana_queue *queue,
 	return index - first;
 }
 
-/* Takes a run of the QP's plain receives, or one with an immediate. Returns how many. */
+/* Takes a run of the QP's receives, plain or with an immediate. Returns how many. */
 MANA_INLINE uint32_t mana_take_dealt(struct mana_rdma_rq *rq, struct mana_cq_ring *ring,
 				     struct mana_span span)
 {
 	uint32_t type = rdma_cqe_type(span.cqe), count;
 
 	if (likely(!rdma_cqe_has_immediate(type)))
-		count = mana_take_plain_dealt(&rq->base.queue, ring, span);
+		count = mana_take_dealt_of_type(&rq->base.queue, ring, span, RDMA_CQE_RECV);
 	else
-		count = mana_take_receive(&rq->base.queue, ring, span.cqe, type, MANA_SLOT_DEALT,
-					  span.wc);
+		count = mana_take_dealt_of_type(&rq->base.queue, ring, span, type);
 	if (likely(count))
 		mana_share_complete(&rq->share, count,
 				    mana_count_burst(&rq->share, ring, span.cqe, count));

@@ -1,94 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "rdma/drain.h"
-#include "rdma/acks.h"
-#include "rdma/dealt.h"
 #include "rdma/failure.h"
 #include "rdma/line.h"
 #include "rdma/sort.h"
+#include "rdma/unusual.h"
 #include "rdma/usual.h"
 #include "rdma/watch.h"
-
-/* What there is no room for waits in the line. */
-static struct ibv_wc *take_acked(struct mana_rdma_cq *cq, struct mana_rdma_sq *sq,
-				 struct ibv_wc *wc, const struct ibv_wc *end)
-{
-	if (mana_has_acked(sq))
-		wc = mana_take_acked(sq, wc, end);
-	if (mana_has_acked(sq))
-		mana_line_join(cq, &sq->side);
-	return wc;
-}
-
-/* The send queue of a UC or UD QP, if the CQE tells of a success there */
-MANA_INLINE struct mana_rdma_sq *successful_sender(const struct mana_rdma_cq *cq,
-						   const struct mana_cq_ring *ring,
-						   const struct gdma_cqe *cqe)
-{
-	struct mana_rdma_qp *qp;
-
-	if (!rdma_cqe_is_uc_send(cqe) || rdma_cqe_vendor_error(cqe))
-		return NULL;
-	qp = mana_id_map_find(&cq->qps_by_sq, rdma_qp_key(gdma_cqe_trailer(cqe)));
-	return qp && load_acquire(&qp->sq.queue.accepts_from) == ring && !qp->sq.psn_doorbell
-		       ? &qp->sq
-		       : NULL;
-}
-
-/* Takes any CQE that is no receive, or one that must be sorted. */
-static MANA_OUTLINE struct ibv_wc *take_other_cqe(struct mana_cq_ring *ring,
-						  struct mana_rdma_qp *qp,
-						  const struct gdma_cqe *cqe, struct ibv_wc *wc,
-						  const struct ibv_wc *end)
-{
-	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
-	struct mana_rdma_sq *sq;
-
-	if (qp && rdma_cqe_type(cqe) == RDMA_CQE_PSN_REACHED &&
-	    mana_takes_psn_cqes(&qp->sq, ring)) {
-		mana_read_psn_cqe(&qp->sq, cqe);
-		mana_arm_psn(&qp->sq);
-		return take_acked(cq, &qp->sq, wc, end);
-	}
-	sq = successful_sender(cq, ring, cqe);
-	if (sq) {
-		mana_read_sent_cqe(sq);
-		return take_acked(cq, sq, wc, end);
-	}
-	mana_sort_cqe(ring, cqe);
-	return mana_line_serve(cq, wc, end);
-}
-
-static MANA_OUTLINE uint32_t take_dealt_run(struct mana_cq_ring *ring, struct mana_rdma_qp *qp,
-					    const struct gdma_cqe *cqe, struct ibv_wc *wc,
-					    const struct ibv_wc *end)
-{
-	return mana_take_dealt(&qp->rq, ring, mana_fenced_span(&ring->hw, cqe, wc, end - wc));
-}
-
-/* Takes the CQEs that one load fence has covered, whatever they are, and consumes them. */
-static MANA_OUTLINE struct ibv_wc *take_fenced(struct mana_cq_ring *ring,
-					       const struct gdma_cqe *cqe, struct ibv_wc *wc,
-					       const struct ibv_wc *end)
-{
-	do {
-		struct mana_rdma_qp *qp =
-			mana_qp_by_rq(to_rdma_cq(ring->cq), gdma_cqe_trailer(cqe));
-		uint32_t type = rdma_cqe_type(cqe), receives = 0;
-
-		if (qp && (type == RDMA_CQE_RECV || rdma_cqe_has_immediate(type)))
-			receives = qp->rq.share.srq ? take_dealt_run(ring, qp, cqe, wc, end)
-						    : mana_take_receive(&qp->rq.base.queue, ring,
-									cqe, type, 0, wc);
-		if (receives) {
-			wc += receives;
-			cqe += receives;
-		} else {
-			wc = take_other_cqe(ring, qp, cqe++, wc, end);
-		}
-	} while (cqe != ring->hw.fenced && wc != end);
-	mana_rdma_consume(ring, cqe);
-	return wc;
-}
 
 /*
  * For when the line is empty and there is room. It looks at the ring again after each arm, which
@@ -109,7 +26,7 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 		if (wc == end || cqe + usual == ring->hw.fenced)
 			mana_rdma_consume(ring, cqe + usual);
 		else
-			wc = take_fenced(ring, cqe + usual, wc, end);
+			wc = mana_take_fenced(ring, cqe + usual, wc, end);
 	}
 	return wc;
 }

@@ -25,7 +25,7 @@ MANA_INLINE void mana_pass_turn(struct mana_rdma_cq *cq, struct mana_cq_ring *se
 	store_release(&cq->base.polled_ring, ring);
 }
 
-/* Each goes on with a poll that has got from `first` to `wc`, and releases the CQ's lock. */
+/* Each goes on with a poll that has filled from `first` up to `wc`, and releases the CQ's lock. */
 
 int mana_poll_thoroughly(struct mana_rdma_cq *cq, const struct ibv_wc *first, struct ibv_wc *wc,
 			 const struct ibv_wc *end);

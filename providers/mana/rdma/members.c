@@ -4,6 +4,7 @@
 #include "rdma/cqe.h"
 #include "rdma/failure.h"
 #include "rdma/line.h"
+#include "rdma/origin.h"
 #include "rdma/rings.h"
 #include "rdma/sort.h"
 #include "rdma/watch.h"
@@ -125,6 +126,21 @@ static uint32_t sq_key(const struct mana_rdma_qp *qp)
 	return rdma_qp_key(qp->sq.queue.id | GDMA_CQE_FROM_SQ);
 }
 
+static uint32_t rq_key(const struct mana_rdma_qp *qp)
+{
+	return rdma_qp_key(qp->rq.base.queue.id) | (qp->sq.is_datagram ? MANA_DATAGRAM_KEY : 0);
+}
+
+/* An RC or UC QP that is still being destroyed may have had the id, and would be found first. */
+static void forget_predecessor(struct mana_rdma_cq *cq, const struct mana_rdma_qp *qp)
+{
+	uint32_t key = rdma_qp_key(qp->rq.base.queue.id);
+	const void *predecessor = mana_id_map_find(&cq->qps_by_rq, key);
+
+	if (predecessor && predecessor != qp)
+		mana_id_map_remove(&cq->qps_by_rq, key, predecessor);
+}
+
 static void enter(struct mana_side *side)
 {
 	struct mana_rdma_qp *qp = mana_side_qp(side);
@@ -133,7 +149,8 @@ static void enter(struct mana_side *side)
 	mana_rings_confirm(mana_side_queue(side)->cq_ring);
 	cq->members++;
 	mana_lock(&cq->base.lock);
-	mana_id_map_put(&cq->qps_by_rq, rdma_qp_key(qp->rq.base.queue.id), qp);
+	forget_predecessor(cq, qp);
+	mana_id_map_put(&cq->qps_by_rq, rq_key(qp), qp);
 	mana_id_map_put(&cq->qps_by_sq, sq_key(qp), qp);
 	mana_unlock(&cq->base.lock);
 }
@@ -216,7 +233,7 @@ void mana_withdraw_side(struct mana_side *side)
 static void forget_ids(struct mana_rdma_cq *cq, struct mana_rdma_qp *qp)
 {
 	mana_lock(&cq->base.lock);
-	mana_id_map_remove(&cq->qps_by_rq, rdma_qp_key(qp->rq.base.queue.id), qp);
+	mana_id_map_remove(&cq->qps_by_rq, rq_key(qp), qp);
 	mana_id_map_remove(&cq->qps_by_sq, sq_key(qp), qp);
 	mana_unlock(&cq->base.lock);
 }

@@ -3,8 +3,8 @@
  * The entries of both polling APIs, and their short cuts for a CQ that has nothing urgent. Whatever
  * a short cut cannot do, it leaves to drain.h. Each releases the CQ's lock.
  *
- * They look up the first CQE's QP ahead of the load fence, past which nothing can start early. That
- * needs only the word that has the owner bits.
+ * They look up the first CQE's QP before the load fence, since no later load can start until that
+ * is done. The look-up needs only the CQE's trailer, whose owner bits show that it is written.
  */
 #include "rdma/poll.h"
 #include "queue/poll_ex.h"
@@ -14,6 +14,7 @@
 #include "rdma/failure.h"
 #include "rdma/line.h"
 #include "rdma/sort.h"
+#include "rdma/unusual.h"
 #include "rdma/usual.h"
 #include "rdma/watch.h"
 
@@ -92,6 +93,29 @@ MANA_INLINE int poll_lone_acked(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool
 	return end_lone_poll(cq, extended);
 }
 
+/* For a fenced CQE of any kind, whose taking needs no upkeep */
+MANA_INLINE int poll_lone_unusual(struct mana_rdma_cq *cq, struct ibv_wc *wc,
+				  struct mana_rdma_qp *qp, bool extended)
+{
+	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+	bool filled = mana_take_cqe(ring, qp, cqe, wc, wc + 1) != wc;
+
+	gdma_cq_move_to(&ring->hw, cqe + 1);
+	return filled ? end_lone_poll(cq, extended) : leave_short_cut(cq, wc, extended);
+}
+
+static MANA_OUTLINE int poll_one_unusual(struct mana_rdma_cq *cq, struct ibv_wc *wc,
+					 struct mana_rdma_qp *qp)
+{
+	return poll_lone_unusual(cq, wc, qp, false);
+}
+
+static MANA_OUTLINE int step_to_unusual(struct mana_rdma_cq *cq, struct mana_rdma_qp *qp)
+{
+	return poll_lone_unusual(cq, &cq->base.shown, qp, true);
+}
+
 /* For a CQE that is no plain receive's */
 MANA_INLINE int poll_lone_answer(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 				 struct mana_rdma_qp *qp, struct mana_cq_ring *ring, bool extended)
@@ -100,7 +124,7 @@ MANA_INLINE int poll_lone_answer(struct mana_rdma_cq *cq, struct ibv_wc *wc,
 	struct mana_span span = mana_lone_span(cqe, wc);
 
 	if (!mana_take_answers(&qp->sq, ring, &span))
-		return leave_short_cut(cq, wc, extended);
+		return extended ? step_to_unusual(cq, qp) : poll_one_unusual(cq, wc, qp);
 	gdma_cq_move_to(&ring->hw, cqe + 1);
 	return end_lone_poll(cq, extended);
 }
@@ -150,11 +174,11 @@ MANA_INLINE int poll_lone_cqe(struct mana_rdma_cq *cq, struct ibv_wc *wc, bool e
 			return leave_short_cut(cq, wc, extended);
 	}
 	if (unlikely(!qp))
-		return leave_short_cut(cq, wc, extended);
+		return extended ? step_to_unusual(cq, qp) : poll_one_unusual(cq, wc, qp);
 	if (unlikely(rdma_cqe_type(cqe) != RDMA_CQE_RECV))
 		return extended ? step_to_answer(cq, qp, ring) : poll_one_answer(cq, wc, qp, ring);
 	if (!mana_take_receive(&qp->rq.base.queue, ring, cqe, RDMA_CQE_RECV, 0, wc))
-		return extended ? finish_step(cq) : poll_one_dealt(cq, wc, qp, ring);
+		return extended ? step_to_unusual(cq, qp) : poll_one_dealt(cq, wc, qp, ring);
 	gdma_cq_move_to(&ring->hw, cqe + 1);
 	return end_lone_poll(cq, extended);
 }
@@ -169,7 +193,37 @@ static MANA_OUTLINE int step_to_cqe(struct mana_rdma_cq *cq)
 	return poll_lone_cqe(cq, &cq->base.shown, true);
 }
 
-/* It is enough where the usual CQEs of one fence fill the poll, or are all that there is. */
+/* A ring keeps its turn until the CQEs of its fence are taken. */
+MANA_INLINE void pass_turn_after_fence(struct mana_rdma_cq *cq, struct mana_cq_ring *ring)
+{
+	if (!mana_is_sole_ring(ring) && gdma_cq_next(&ring->hw) == ring->hw.fenced)
+		mana_pass_turn(cq, ring);
+}
+
+MANA_INLINE bool is_finished(const struct mana_rdma_cq *cq, bool is_full)
+{
+	return likely(!mana_attention(cq, MANA_CQ_URGENT) &&
+		      (is_full || mana_cq_rings_are_empty(&cq->base)));
+}
+
+/* The rest of a fence begins with a CQE that is not usual, unless the turn has just passed. */
+static MANA_OUTLINE int poll_past_usual(struct mana_rdma_cq *cq, const struct ibv_wc *first,
+					struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
+	const struct gdma_cqe *cqe = gdma_cq_next(&ring->hw);
+
+	if (wc == end || cqe == ring->hw.fenced || !gdma_cq_peek(&ring->hw))
+		return mana_poll_rings(cq, first, wc, end);
+	wc = mana_take_fenced(ring, cqe, wc, end);
+	pass_turn_after_fence(cq, ring);
+	if (!is_finished(cq, wc == end))
+		return mana_poll_rings(cq, first, wc, end);
+	mana_unlock(&cq->base.lock);
+	return wc - first;
+}
+
+/* The short cut for when the usual CQEs of one fence fill the poll, or are all that there is */
 static MANA_OUTLINE int poll_several(struct mana_rdma_cq *cq, int max, struct ibv_wc *wc)
 {
 	struct mana_cq_ring *ring = load_relaxed(&cq->base.polled_ring);
@@ -184,11 +238,9 @@ static MANA_OUTLINE int poll_several(struct mana_rdma_cq *cq, int max, struct ib
 	gdma_cq_fence(&ring->hw, cqe);
 	taken = mana_take_usual(cq, ring, cqe, qp, wc, max);
 	mana_rdma_consume(ring, cqe + taken);
-	if (!mana_is_sole_ring(ring) && gdma_cq_next(&ring->hw) == ring->hw.fenced)
-		mana_pass_turn(cq, ring);
-	if (unlikely(mana_attention(cq, MANA_CQ_URGENT) ||
-		     (taken != max && !mana_cq_rings_are_empty(&cq->base))))
-		return mana_poll_rings(cq, wc, wc + taken, wc + max);
+	pass_turn_after_fence(cq, ring);
+	if (!is_finished(cq, taken == max))
+		return poll_past_usual(cq, wc, wc + taken, wc + max);
 	mana_unlock(&cq->base.lock);
 	return taken;
 }

@@ -3,8 +3,7 @@
 #include "rdma/datagram.h"
 #include "rdma/post_wr.h"
 
-/* The setters may come in either order, so a request is addressed only when the next step begins.
- */
+/* The setters may come in either order, so a request is addressed only when the next begins. */
 static void finish_request(struct mana_rdma_qp *qp)
 {
 	struct mana_sender *sender = &qp->base;

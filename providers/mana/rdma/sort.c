@@ -22,7 +22,7 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 	    !mana_cqe_names(cqe, slot, rq->share.srq ? MANA_SLOT_DEALT : 0))
 		return;
 	if (rq->sorted_origins)
-		type = type == RDMA_CQE_DATAGRAM_IMM ? RDMA_CQE_RECV_IMM : RDMA_CQE_RECV;
+		type = rdma_datagram_receive_type(cqe);
 	if (!mana_receive_holds(slot, type, bytes) ||
 	    (rq->sorted_origins && bytes < MANA_GRH_BYTES)) {
 		mana_fail_side(&rq->side, cq,
@@ -31,9 +31,7 @@ static void sort_receive(struct mana_cq_ring *ring, struct mana_rdma_rq *rq,
 		return;
 	}
 	if (rq->sorted_origins)
-		rq->sorted_origins[index & queue->slot_mask] = (struct mana_origin){
-			gdma_cqe_word(cqe, RDMA_CQE_SOURCE_QP) & GDMA_QUEUE_ID, slot->position
-		};
+		rq->sorted_origins[index & queue->slot_mask] = mana_read_origin(cqe, slot);
 	slot->position = gdma_cqe_word(cqe, RDMA_CQE_IMMEDIATE);
 	slot->capacity = bytes;
 	rq->sorted_types[index & queue->slot_mask] = type;
@@ -129,6 +127,8 @@ void mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe)
 	struct mana_rdma_qp *qp =
 		mana_id_map_find(from_sq ? &cq->qps_by_sq : &cq->qps_by_rq, rdma_qp_key(trailer));
 
+	if (!qp)
+		qp = mana_datagram_qp_by_rq(cq, trailer);
 	/* In another ring than its own, a QP's id is that of an earlier QP. */
 	if (!qp || (ring != qp->sq.queue.cq_ring && ring != qp->rq.base.queue.cq_ring))
 		return;

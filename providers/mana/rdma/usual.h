@@ -13,7 +13,7 @@
 /* From this many QPs on, a CQ is a *crowd*. */
 #define MANA_CROWD_QPS 32
 
-/* NULL for a CQE from an SQ too, since no key of this map has that bit. */
+/* NULL for a CQE from an SQ too, since no key of this map has that bit, and for a UD QP. */
 MANA_INLINE struct mana_rdma_qp *mana_qp_by_rq(const struct mana_rdma_cq *cq, uint32_t trailer)
 {
 	return mana_id_map_find(&cq->qps_by_rq, rdma_qp_key(trailer));
@@ -24,10 +24,13 @@ MANA_INLINE const struct mana_send_slot *
 mana_take_answer(struct mana_open_sends *open, mana_wc_third qp_lane, const struct mana_span *span)
 {
 	struct mana_open_sends rest = *open;
-	const struct mana_send_slot *slot = mana_next_signaled(&rest);
+	const struct mana_send_slot *slot;
 
-	if (unlikely(!slot || !rdma_cqe_is_ack(span->cqe) ||
-		     rdma_request_psn(slot->note) != mana_acked_end(span->cqe)))
+	/* First, so that a receive's CQE does not pay for a search of the unsignaled sends. */
+	if (unlikely(!rdma_cqe_is_ack(span->cqe)))
+		return NULL;
+	slot = mana_next_signaled(&rest);
+	if (unlikely(!slot || rdma_request_psn(slot->note) != mana_acked_end(span->cqe)))
 		return NULL;
 	mana_copy_send(span->wc, qp_lane, slot);
 	open->index = rest.index + 1;
@@ -52,9 +55,7 @@ MANA_INLINE bool mana_take_answers(struct mana_rdma_sq *sq, const struct mana_cq
 	while (mana_run_goes_on(span, trailer) && (slot = mana_take_answer(&open, qp_lane, span)))
 		last = slot;
 
-	sq->acked = open.index;
-	sq->acked_psn = rdma_request_psn(last->note);
-	mana_retire_sends(sq, last, open.index, sq->acked_psn);
+	mana_acknowledge_and_retire(sq, last, open.index);
 	mana_arm_next(sq, open);
 	return true;
 }
@@ -75,8 +76,10 @@ MANA_INLINE void mana_prefetch_queues(const struct mana_rdma_cq *cq, struct mana
 	}
 }
 
-/* `next` is the ring's next CQE, fenced, and `qp` its QP. Returns how many it took, and consumes
- * none. */
+/*
+ * Takes usual CQEs from `next` on, which is fenced and is of `qp`. Returns how many, and consumes
+ * none.
+ */
 MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct mana_cq_ring *ring,
 				   const struct gdma_cqe *next, struct mana_rdma_qp *qp,
 				   struct ibv_wc *wc, size_t room)
@@ -88,7 +91,7 @@ MANA_INLINE size_t mana_take_usual(const struct mana_rdma_cq *cq, const struct m
 	 * spans have one kind of CQE, so the first tells which side to ask for.
 	 */
 	if (cq->qps_by_rq.used >= MANA_CROWD_QPS) {
-		if (rdma_cqe_type(next) == RDMA_CQE_RECV)
+		if (rdma_cqe_type(next) != RDMA_CQE_PSN_REACHED)
 			mana_prefetch_queues(cq, span,
 					     offsetof(struct mana_rdma_qp, rq.base.queue));
 		else
