@@ -37,13 +37,13 @@ MANA_INLINE void gdma_put_half(__le64 *words, unsigned int index, uint32_t value
 
 MANA_INLINE void gdma_put_halves(__le64 *word, uint32_t low, uint32_t high)
 {
-	gdma_put_half(word, 0, low);
-	gdma_put_half(word, 1, high);
+	*word = htole64((uint64_t)high << 32 | low);
 }
 
 MANA_INLINE void gdma_put_sge(__le64 *words, uint64_t address, uint32_t key, uint32_t bytes)
 {
-	gdma_put_words(words, address, (uint64_t)bytes << 32 | key);
+	words[0] = htole64(address);
+	gdma_put_halves(words + 1, key, bytes);
 }
 
 MANA_INLINE uint64_t gdma_wqe_header(enum gdma_oob_code oob, uint32_t sges)
