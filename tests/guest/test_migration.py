@@ -6,6 +6,7 @@ import random
 import time
 
 import pytest
+from comparison import expect_a_report
 
 from manalab.harness.command import DEADLINE
 
@@ -59,11 +60,9 @@ class InnerMachine:
         return self.qemu.wait()
 
 
-@pytest.mark.parametrize("pin_all", [False, True], ids=["on_demand", "pin_all"])
-def test_a_running_machine_arrives_with_all_of_its_memory_and_runs_on(guest, provider, pin_all):
+def start_migration(guest, pin_all):
     (guest.directory / "firmware").write_bytes(FIRMWARE)
     (guest.directory / "data").write_bytes(DATA)
-    before = guest.counters()["adapters"][1]["rc_rx_bytes"]
     target = InnerMachine(guest, 2, "-S", "-incoming", URI)
     source = InnerMachine(guest, 1, "-device", f"loader,file=data,addr={DATA_ADDRESS},force-raw=on")
     guest.wait_for_listener(target.qemu, PORT, node=2, rdma_cm=True)
@@ -72,6 +71,13 @@ def test_a_running_machine_arrives_with_all_of_its_memory_and_runs_on(guest, pro
     source.ask("migrate-set-capabilities",
                capabilities=[{"capability": "rdma-pin-all", "state": pin_all}])
     source.ask("migrate", uri=URI)
+    return source, target
+
+
+@pytest.mark.parametrize("pin_all", [False, True], ids=["on_demand", "pin_all"])
+def test_a_running_machine_arrives_with_all_of_its_memory_and_runs_on(guest, pin_all):
+    before = guest.counters()["adapters"][1]["rc_rx_bytes"]
+    source, target = start_migration(guest, pin_all)
     source.await_migration()
     target.await_migration()
     arrived = target.memory()
@@ -81,6 +87,11 @@ def test_a_running_machine_arrives_with_all_of_its_memory_and_runs_on(guest, pro
 
     target.ask("cont")
     target.wait_until(lambda: target.count() > source.count())
-    assert source.quit().provider == target.quit().provider == provider
-    if provider == "stock":
-        assert all(": cq-index-ahead: " in report for report in guest.take_reports())
+    assert source.quit().provider == target.quit().provider == "ours"
+
+
+@pytest.mark.guest(provider="stock", allow=("cq-index-ahead",))
+def test_stock_arms_cqs_ahead_of_the_adapter_during_a_migration(guest):
+    """The model drops such an arm, so whether the migration ends depends on timing."""
+    start_migration(guest, pin_all=False)
+    expect_a_report(guest, "cq-index-ahead")
