@@ -40,7 +40,7 @@ BUGS = [
     Bug("flush_wakes_no_sleeper", "queue/flush.c", "mana_cq_wake(queue->cq_ring);"),
     Bug("cq_not_rearmed_after_failed_unbind", "eth/cq.c", "if (!unbound)", "if (false)"),
     Bug("new_ring_not_armed", "queue/events.c",
-        "store_release(link, ring);\n\tif (cq->wants_event)",
+        "store_release(link, ring);\n\tif (cq->may_be_armed)",
         "store_release(link, ring);\n\tif (false)"),
 
     # Rings, and what their CQEs say

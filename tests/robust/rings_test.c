@@ -92,6 +92,20 @@ static void an_arm_stands_while_the_first_ring_is_replaced_and_others_are_added(
 	expect_an_event_for_a_receive(fill_the_ring_of(end));
 }
 
+static void an_arm_that_a_flush_could_not_wake_stands_for_a_new_ring(void **state)
+{
+	struct endpoint *end;
+
+	set("backward-cq-arm", "ignored");
+	set("flush-cqes", "never");
+	end = connect_to_itself(create_endpoint(0));
+	post_recv(end);
+	arm(end->recv_cq);
+	move_to_state(end, IBV_QPS_ERR);
+	expect_wc(end->recv_cq, 0, IBV_WC_WR_FLUSH_ERR);
+	expect_an_event_for_a_receive(fill_the_ring_of(end));
+}
+
 static struct {
 	struct ibv_cq *cq;
 	unsigned int countdown;
@@ -504,6 +518,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(an_arm_wakes_for_a_completion_or_a_flush_in_any_ring),
 		TEST(an_arm_stands_while_the_first_ring_is_replaced_and_others_are_added),
+		TEST(an_arm_that_a_flush_could_not_wake_stands_for_a_new_ring),
 		TEST(an_arm_inside_any_command_that_replaces_the_first_ring_stands),
 		TEST(a_destroy_waits_for_the_events_of_all_rings_and_withdraws_the_unread),
 		TEST(a_destroy_that_is_refused_at_any_ring_leaves_a_cq_that_works),

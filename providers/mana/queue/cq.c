@@ -164,7 +164,7 @@ MANA_COLD void mana_cq_pass_milestone(struct mana_cq_ring *ring)
 	mana_lock(&ring->cq->event_lock);
 	/* With CQEs since the last doorbell, any arm has had its event. */
 	if (gdma_cq_keep_alive(&ring->hw))
-		ring->cq->wants_event = false;
+		ring->cq->wants_event = ring->cq->may_be_armed = false;
 	mana_unlock(&ring->cq->event_lock);
 }
 

@@ -62,7 +62,8 @@ struct mana_cq {
 
 	/* An error may be met in any thread, so what its wake-up needs has a lock of its own. */
 	struct mana_lock event_lock;
-	bool wants_event;
+	bool wants_event;  /* it was armed, and the provider has raised no event since */
+	bool may_be_armed; /* even so, since the adapter may ignore the arm that raises one */
 	struct list_head alerts;
 
 	/* For the extended API: see poll_ex.h */

@@ -7,7 +7,7 @@ void mana_cq_arm(struct mana_cq *cq, bool due)
 	struct mana_cq_ring *ring;
 
 	mana_lock(&cq->event_lock);
-	cq->wants_event = true;
+	cq->wants_event = cq->may_be_armed = true;
 	due = due || mana_cq_may_owe_flushes(cq);
 	mana_for_each_ring(cq, ring) {
 		gdma_cq_arm(&ring->hw, due);
@@ -22,7 +22,7 @@ void mana_cq_link_ring(struct mana_cq_ring *ring, _Atomic(struct mana_cq_ring *)
 
 	mana_lock(&cq->event_lock);
 	store_release(link, ring);
-	if (cq->wants_event)
+	if (cq->may_be_armed)
 		gdma_cq_arm(&ring->hw, false);
 	mana_unlock(&cq->event_lock);
 }
@@ -34,7 +34,7 @@ void mana_cq_attach_ring(struct mana_cq_ring *ring, uint32_t id)
 	mana_lock(&cq->event_lock);
 	ring->hw.id = id;
 	ring->hw.doorbells = to_mana_context(cq->verbs.cq.context)->doorbells;
-	if (cq->wants_event)
+	if (cq->may_be_armed)
 		gdma_cq_arm(&ring->hw, false);
 	mana_unlock(&cq->event_lock);
 }
