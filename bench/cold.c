@@ -52,7 +52,7 @@ static void complete_each(const struct row *row, struct rig *rig)
 	for (int i = 0; i < rig->shape.qps; i += ROUND) {
 		rig_deal(rig, row->opcode, 1);
 		if (is_of_sends(row->step))
-			rig_acknowledge(rig, ROUND, true);
+			rig_acknowledge(rig, ROUND, 1);
 		else
 			rig_deliver(rig, ROUND);
 	}

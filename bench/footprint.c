@@ -94,7 +94,7 @@ static void exchange(struct rig *rig)
 	rig_deal(rig, IBV_WR_RDMA_READ, 1);
 	post_sends(rig, 1);
 	post_receives(rig, 1);
-	rig_acknowledge(rig, ROUND, false);
+	rig_acknowledge(rig, ROUND, ROUND);
 	rig_deliver(rig, ROUND);
 	poll_sends(rig, 16);
 	poll_receives(rig, 16);

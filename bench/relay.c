@@ -31,7 +31,7 @@ static double complete_and_poll(struct rig *rig, meter_fn *meter)
 {
 	double figure;
 
-	rig_acknowledge(rig, BURST, true);
+	rig_acknowledge(rig, BURST, 1);
 	rig_spoil_completions(rig, BURST);
 	figure = meter(poll_burst, rig, BURST);
 	rig_check_completions(rig, BURST, 1);

@@ -305,7 +305,7 @@ void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain)
 }
 
 /* Each send takes one PSN, counted from 0. */
-void rig_acknowledge(struct rig *rig, int count, bool one_cqe_each)
+void rig_acknowledge(struct rig *rig, int count, int sends_per_cqe)
 {
 	for (int i = 0; i < count; i++) {
 		struct rig_qp *end = rig->turn[i];
@@ -320,7 +320,7 @@ void rig_acknowledge(struct rig *rig, int count, bool one_cqe_each)
 			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_SQ, sent);
 		else if (rig->shape.datagrams)
 			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_SQ, datagram);
-		else if (one_cqe_each || i + 1 == count || rig->turn[i + 1] != end)
+		else if ((i + 1) % sends_per_cqe == 0 || i + 1 == count || rig->turn[i + 1] != end)
 			standin_inject_qp_cqe(end->qp, STANDIN_REQUESTER_RQ, acked);
 	}
 }
@@ -357,7 +357,7 @@ void rig_withhold_replies(struct rig *rig)
 		if (i % 2)
 			rig_deliver(rig, 1);
 		else
-			rig_acknowledge(rig, 1, true);
+			rig_acknowledge(rig, 1, 1);
 		rig->withheld[i] = (struct withheld_cqe){ place, *place };
 		*place = before;
 	}

@@ -96,7 +96,7 @@ void rig_close(struct rig *rig);
 /* Hands the round's requests to the QPs in turn, and links them in chains. */
 void rig_deal(struct rig *rig, enum ibv_wr_opcode opcode, int chain);
 /* ACKs or messages for the first `count` requests of the round */
-void rig_acknowledge(struct rig *rig, int count, bool one_cqe_each);
+void rig_acknowledge(struct rig *rig, int count, int sends_per_cqe);
 void rig_deliver(struct rig *rig, int count);
 /* For a round on one QP: an ACK and a message for each request, in `withheld` and not yet seen. */
 void rig_withhold_replies(struct rig *rig);

@@ -4,7 +4,8 @@
 #define WRITE .opcode = IBV_WR_RDMA_WRITE
 #define SEND .opcode = IBV_WR_SEND
 #define READ .opcode = IBV_WR_RDMA_READ
-#define EACH .one_cqe_each = true
+#define EACH .sends_per_cqe = 1
+#define PAIRS .sends_per_cqe = 2
 #define QPS(count) .shape.qps = (count)
 #define EXTENDED .shape.extended = true
 #define UNLOCKED .shape.thread_domain = true
@@ -32,6 +33,8 @@ const struct row rows[] = {
 	{ "acked-16", POLL_SENDS, poll_sends, 16, WRITE },
 	{ "each", POLL_SENDS, poll_sends, 1, EACH },
 	{ "each-16", POLL_SENDS, poll_sends, 16, EACH },
+	{ "pairs", POLL_SENDS, poll_sends, 1, PAIRS },
+	{ "pairs-16", POLL_SENDS, poll_sends, 16, PAIRS },
 	{ "received", POLL_RECEIVES, poll_receives, 1, QPS(1) },
 	{ "received-16", POLL_RECEIVES, poll_receives, 16, QPS(1) },
 	{ "received-16-64qp", POLL_RECEIVES, poll_receives, 16, QPS(64) },

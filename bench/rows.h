@@ -32,7 +32,7 @@ struct row {
 	work_fn *work; /* a cold row has none: its step says all */
 	int batch;
 	enum ibv_wr_opcode opcode;
-	bool one_cqe_each;
+	int sends_per_cqe; /* 0 means a whole round */
 	bool two_cores;
 	struct shape shape;
 };

@@ -46,7 +46,7 @@ static double play_round(const struct row *row, struct rig *rig, meter_fn *meter
 		(sends ? post_sends : post_receives)(rig, 1);
 	rig_spoil_completions(rig, ROUND);
 	if (sends)
-		rig_acknowledge(rig, ROUND, row->one_cqe_each);
+		rig_acknowledge(rig, ROUND, row->sends_per_cqe ?: ROUND);
 	else
 		rig_deliver(rig, ROUND);
 	if (posts)

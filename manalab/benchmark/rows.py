@@ -31,6 +31,8 @@ CLASSIC = (
 # Also compared with stock, but outside the geometric mean and the chart.
 SEPARATE = (
     Row("empty-2cq", "Poll an empty CQ, the QP's other side on another"),
+    Row("pairs", "Poll sends, a CQE for two, batch 1"),
+    Row("pairs-16", "Poll sends, a CQE for two, batch 16"),
     Row("request-reply", "A request and its reply: two posts and a poll"),
 )
 ONE_CORE = Row("one-core", "Post 16 WRITEs and poll them, on one core")

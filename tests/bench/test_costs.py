@@ -41,6 +41,13 @@ def test_no_row_rings_more_doorbells_than_stock(ours, stock):
     assert [row.name for row in compared if rung[row.name] > rung_by_stock[row.name]] == []
 
 
+def test_no_row_takes_more_instructions_than_with_stock(profiles, stock):
+    compared = (*rows.CLASSIC, *rows.SEPARATE)
+    of_stock = stock.profiles(compared)
+    for row in compared:
+        assert profiles[row.name].instructions < of_stock[row.name].instructions, row.name
+
+
 def test_a_chain_rings_once_and_once_more_for_each_read(ours):
     rung = ours.doorbells(EVERY_PATH)
     chains = [rung[name] * 32 for name in ("write-32", "ex-write-32", "recv-32", "read-32")]

@@ -15,6 +15,24 @@
 void mana_line_join(struct mana_rdma_cq *cq, struct mana_side *side);
 /* Out of the line, or out of doubt */
 void mana_line_leave(struct mana_rdma_cq *cq, struct mana_side *side);
+
+/* Joining an empty line and leaving it again, as the sends of one CQE often do, takes less. */
+MANA_INLINE void mana_line_begin_draining(struct mana_rdma_cq *cq, struct mana_rdma_sq *sq)
+{
+	store_relaxed(&cq->base.has_backlog, true);
+	list_add(&cq->line, &sq->side.link);
+	sq->side.place = MANA_SIDE_IN_LINE;
+	cq->draining = sq;
+}
+
+MANA_INLINE void mana_line_end_draining(struct mana_rdma_cq *cq)
+{
+	list_head_init(&cq->line);
+	cq->draining->side.place = MANA_SIDE_IDLE;
+	cq->draining = NULL;
+	store_relaxed(&cq->base.has_backlog, false);
+}
+
 /* For a failed side, once all that the adapter wrote for it has been sorted */
 void mana_line_join_to_flush(struct mana_rdma_cq *cq, struct mana_side *side);
 /* Gives completions until `end` or the line's end, and returns where it stopped. */

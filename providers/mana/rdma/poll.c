@@ -18,21 +18,17 @@
 #include "rdma/usual.h"
 #include "rdma/watch.h"
 
-static MANA_OUTLINE int poll_after_draining(struct mana_rdma_cq *cq, const struct ibv_wc *first,
-					    struct ibv_wc *wc, const struct ibv_wc *end)
-{
-	mana_line_leave(cq, &cq->draining->side);
-	return mana_poll_thoroughly(cq, first, wc, end);
-}
-
 /* One CQE can stand for many sends, and most polls of those need not look at a ring. */
 static MANA_OUTLINE int poll_draining(struct mana_rdma_cq *cq, int max, struct ibv_wc *first)
 {
 	struct mana_rdma_sq *sq = cq->draining;
 	struct ibv_wc *wc = mana_take_acked(sq, first, first + max);
 
-	if (unlikely(!mana_has_acked(sq)))
-		return poll_after_draining(cq, first, wc, first + max);
+	if (unlikely(!mana_has_acked(sq))) {
+		mana_line_end_draining(cq);
+		if (wc != first + max || mana_attention(cq, MANA_CQ_URGENT))
+			return mana_poll_thoroughly(cq, first, wc, first + max);
+	}
 	mana_unlock(&cq->base.lock);
 	return max;
 }

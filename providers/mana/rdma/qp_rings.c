@@ -98,6 +98,26 @@ static int create_rc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	return err;
 }
 
+/* UC and UD have these two first. Any further ring's size must be there already. */
+static int allocate_unreliable_rings(struct mana_rdma_qp *qp, unsigned int count, __u32 *bytes,
+				     __u64 *addresses)
+{
+	struct mana_queue *sq = &qp->sq.queue, *rq = &qp->rq.base.queue;
+	int err;
+
+	static_assert((int)UD_SENDS == UC_SENDS && (int)UD_RECEIVES == UC_RECEIVES,
+		      "one order serves both");
+	bytes[UC_SENDS] = send_ring_bytes(sq);
+	bytes[UC_RECEIVES] = scatter_ring_bytes(rq);
+	err = allocate_rings(qp, count, bytes, addresses);
+	if (err)
+		return err;
+	place_ring(qp, &sq->ring, addresses[UC_SENDS], bytes[UC_SENDS]);
+	place_ring(qp, &rq->ring, addresses[UC_RECEIVES], bytes[UC_RECEIVES]);
+	use_trailer(&qp->sq, &qp->sq.unread_trailer);
+	return 0;
+}
+
 static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
 	struct mana_queue *sq = &qp->sq.queue, *rq = &qp->rq.base.queue;
@@ -105,17 +125,11 @@ static int create_uc(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	struct mana_uc_cmd cmd = {};
 	int err;
 
-	cmd.queue_size[UC_SENDS] = send_ring_bytes(sq);
-	cmd.queue_size[UC_RECEIVES] = scatter_ring_bytes(rq);
 	/* The kernel wants this one, though nothing is ever posted to it. */
 	cmd.queue_size[UC_MEMORY_COMMANDS] = gdma_ring_bytes(sq->depth, RDMA_MEMORY_COMMAND_BYTES);
-	err = allocate_rings(qp, UC_RINGS, cmd.queue_size, cmd.queue_buf);
+	err = allocate_unreliable_rings(qp, UC_RINGS, cmd.queue_size, cmd.queue_buf);
 	if (err)
 		return err;
-	place_ring(qp, &sq->ring, cmd.queue_buf[UC_SENDS], cmd.queue_size[UC_SENDS]);
-	place_ring(qp, &rq->ring, cmd.queue_buf[UC_RECEIVES], cmd.queue_size[UC_RECEIVES]);
-	use_trailer(&qp->sq, &qp->sq.unread_trailer);
-
 	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
 				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	sq->id = resp.queue_id[UC_SENDS];
@@ -130,15 +144,9 @@ static int create_ud(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	struct mana_ud_cmd cmd = {};
 	int err;
 
-	cmd.queue_size[UD_SENDS] = send_ring_bytes(sq);
-	cmd.queue_size[UD_RECEIVES] = scatter_ring_bytes(rq);
-	err = allocate_rings(qp, UD_RINGS, cmd.queue_size, cmd.queue_buf);
+	err = allocate_unreliable_rings(qp, UD_RINGS, cmd.queue_size, cmd.queue_buf);
 	if (err)
 		return err;
-	place_ring(qp, &sq->ring, cmd.queue_buf[UD_SENDS], cmd.queue_size[UD_SENDS]);
-	place_ring(qp, &rq->ring, cmd.queue_buf[UD_RECEIVES], cmd.queue_size[UD_RECEIVES]);
-	use_trailer(&qp->sq, &qp->sq.unread_trailer);
-
 	err = ibv_cmd_create_qp_ex(attr->pd->context, &qp->base.qp.verbs, attr, &cmd.ibv_cmd,
 				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	sq->id = resp.queue_id[UD_SENDS];

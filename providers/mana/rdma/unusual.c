@@ -15,16 +15,33 @@ static MANA_OUTLINE struct ibv_wc *sort_and_serve(struct mana_cq_ring *ring,
 }
 
 /* An RC CQE may stand for any number of sends. What there is no room for waits in the line. */
-static MANA_OUTLINE struct ibv_wc *take_psn_cqe(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
-						const struct gdma_cqe *cqe, struct ibv_wc *wc,
-						const struct ibv_wc *end)
+MANA_INLINE struct ibv_wc *take_psn_cqe(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
+					const struct gdma_cqe *cqe, struct ibv_wc *wc,
+					const struct ibv_wc *end)
 {
 	mana_read_psn_cqe(sq, cqe);
+	if (unlikely(!mana_has_acked(sq)))
+		return wc;
+	wc = mana_take_acked(sq, wc, end);
+	if (mana_has_acked(sq))
+		mana_line_begin_draining(to_rdma_cq(ring->cq), sq);
+	return wc;
+}
+
+/* Takes a run of those from `*cqe` on, moves that past them, and arms the next PSN once. */
+static MANA_OUTLINE struct ibv_wc *take_psn_run(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
+						const struct gdma_cqe **cqe, struct ibv_wc *wc,
+						const struct ibv_wc *end)
+{
+	const struct gdma_cqe *next = *cqe;
+	uint32_t trailer = gdma_cqe_trailer(next);
+
+	do
+		wc = take_psn_cqe(ring, sq, next++, wc, end);
+	while (wc != end && next != ring->hw.fenced && gdma_cqe_trailer(next) == trailer &&
+	       rdma_cqe_type(next) == RDMA_CQE_PSN_REACHED);
+	*cqe = next;
 	mana_arm_psn(sq);
-	if (mana_has_acked(sq))
-		wc = mana_take_acked(sq, wc, end);
-	if (mana_has_acked(sq))
-		mana_line_join(to_rdma_cq(ring->cq), &sq->side);
 	return wc;
 }
 
@@ -105,9 +122,12 @@ struct ibv_wc *mana_take_cqe(struct mana_cq_ring *ring, struct mana_rdma_qp *qp,
 			     const struct gdma_cqe *cqe, struct ibv_wc *wc,
 			     const struct ibv_wc *end)
 {
-	if (is_psn_cqe_of(qp, ring, cqe))
-		return take_psn_cqe(ring, &qp->sq, cqe, wc, end);
-	return take_successes(ring, qp, cqe, wc, 1) ? wc + 1 : sort_and_serve(ring, cqe, wc, end);
+	if (!is_psn_cqe_of(qp, ring, cqe))
+		return take_successes(ring, qp, cqe, wc, 1) ? wc + 1
+							    : sort_and_serve(ring, cqe, wc, end);
+	wc = take_psn_cqe(ring, &qp->sq, cqe, wc, end);
+	mana_arm_psn(&qp->sq);
+	return wc;
 }
 
 struct ibv_wc *mana_take_fenced(struct mana_cq_ring *ring, const struct gdma_cqe *cqe,
@@ -122,7 +142,7 @@ struct ibv_wc *mana_take_fenced(struct mana_cq_ring *ring, const struct gdma_cqe
 			wc += taken;
 			cqe += taken;
 		} else if (is_psn_cqe_of(qp, ring, cqe)) {
-			wc = take_psn_cqe(ring, &qp->sq, cqe++, wc, end);
+			wc = take_psn_run(ring, &qp->sq, &cqe, wc, end);
 		} else {
 			wc = sort_and_serve(ring, cqe++, wc, end);
 		}
