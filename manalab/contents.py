@@ -34,6 +34,7 @@ CORE = (
 FULL = (
     *CORE, "iputils-ping", "ethtool", "python3-pyverbs", "qperf", "libfabric-bin",
     "openmpi-bin", "ucx-utils", "netcat-traditional",
+    "libjson-c5",  # for mana-inspect
     # To compile programs for the guest.
     "libc6-dev", "libibverbs-dev", "librdmacm-dev", "libbsd-dev",
     "unpack:libdpdk-dev", "unpack:libopenmpi-dev", "unpack:libucx-dev",

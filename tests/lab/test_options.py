@@ -40,7 +40,7 @@ PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
         ("run --nodes 3 --set 3:max-cqs=9 -- true", "names adapter 3, but the last is 2"),
         ("run --module=../x -- true", "'../x' is not the name of a kernel module"),
         ("run --native --nodes 2 -- true", "--nodes needs a guest"),
-        ("run --native --kernel 6.18 -- true", "--native stands in for Linux 7.3, 7.2"),
+        ("run --native --kernel 6.18 -- true", "--native stands in for Linux 7.3, 7.3-ud, 7.2"),
         ("run --native --set colour=blue -- true", "colour"),
         ("test nothing", "'nothing' is neither a pytest file nor one of"),
         ("lint /dev/null", "is no file or folder of the checkout"),
