@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What a change of state, asked for or not, does to an RC or UC QP: see struct mana_qp_ops. */
+/* What a change of state, asked for or not, does to an RDMA QP: see struct mana_qp_ops. */
 #ifndef MANA_RDMA_STATES_H
 #define MANA_RDMA_STATES_H
 
