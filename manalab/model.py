@@ -84,7 +84,7 @@ class Model:
         """Raises if the model has failed. It ends with no fault once every QEMU has gone."""
         status = self._process.poll()
         if status == _REFEREE_REPORTED:
-            raise referee.verdict(self._words())
+            raise referee.verdict(referee.standing(self._words()))
         if status:
             raise LabError(f"the model {describe_exit(status)}" + quote(self._words()[-30:]))
 

@@ -10,6 +10,18 @@ from .errors import RefereeError
 from .steps import quote, say
 
 _MOST_SHOWN = 10
+_TAKEN = "the reports above were taken, and fail nothing"
+
+
+def standing(log: list[str]) -> list[str]:
+    """The lines of manasim's log without the reports that fail nothing, which may be many."""
+    lines: list[str] = []
+    for line in log:
+        if line == _TAKEN:
+            lines.clear()
+        elif not re.match(r"(node \d+, )?adapter \d+: allowed: ", line):
+            lines.append(line)
+    return lines
 
 
 def verdict(reports: list[str]) -> RefereeError:

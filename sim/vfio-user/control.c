@@ -135,7 +135,7 @@ static const char *list_reports(const struct call *call)
 static const char *take_reports(const struct call *call)
 {
 	list_reports(call);
-	call->simulation->referee.count = 0;
+	referee_forget(&call->simulation->referee);
 	return NULL;
 }
 

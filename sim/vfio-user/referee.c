@@ -34,3 +34,10 @@ void referee_report(struct referee *referee, unsigned int adapter, const char *r
 	}
 	referee->count++;
 }
+
+void referee_forget(struct referee *referee)
+{
+	if (referee->count)
+		log_line("the reports above were taken, and fail nothing");
+	referee->count = 0;
+}

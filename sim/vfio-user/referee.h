@@ -21,5 +21,6 @@ struct referee {
 
 void referee_report(struct referee *referee, unsigned int adapter, const char *rule,
 		    const char *text);
+void referee_forget(struct referee *referee);
 
 #endif
