@@ -416,6 +416,35 @@ static void a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted(vo
 	}
 }
 
+static void grow_under_deeper_qps(uint32_t created, uint32_t resized, unsigned int siblings)
+{
+	struct endpoint *end = create_endpoint(0, .send_wr = 2048, .recv_wr = 2048, .one_cq = true,
+					       .cq_entries = created);
+	struct ibv_cq *cq = end->recv_cq;
+
+	while (siblings--)
+		create_sibling(end);
+	assert_int_equal(ibv_resize_cq(cq, resized), 0);
+	assert_int_equal(cq->cqe, resized);
+	receive_unpolled(connect_to_itself(end), resized);
+	move_to_state(end, IBV_QPS_ERR);
+	for (uint32_t i = 0; i < resized; i++)
+		assert_int_equal(await_completion(cq).status, IBV_WC_SUCCESS);
+}
+
+/* Each pair is the least and the most `cqe` that share a power of two, with the margin. */
+static void a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two(void **state)
+{
+	static const uint32_t sizes[][2] = {
+		{ 1, 64 }, { 65, 192 }, { 193, 410 }, { 411, 819 }, { 820, 1639 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		grow_under_deeper_qps(sizes[i][0], sizes[i][1], 0);
+		grow_under_deeper_qps(sizes[i][0], sizes[i][1], 30);
+	}
+}
+
 static void a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing(void **state)
 {
 	struct endpoint *end = create_endpoint(0, .recv_wr = 1024, .cq_entries = 32);
@@ -529,6 +558,7 @@ int main(int argc, char **argv)
 		TEST(one_poll_takes_from_every_ring_through_either_api),
 		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),
 		TEST(a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted),
+		TEST(a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two),
 		TEST(a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing),
 		TEST(a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes),
 		TEST(qps_that_come_and_go_pin_no_more_and_more_rings),

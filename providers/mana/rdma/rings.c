@@ -11,6 +11,8 @@
 
 /* A ring of up to this many entries is cheap enough to double for a rounded-up depth. */
 #define SMALL_RING_ENTRIES 128
+/* What assured_size() leaves for hidden CQEs, at the least */
+#define LEAST_MARGIN 64U
 
 struct mana_room mana_room_sum(struct mana_room a, struct mana_room b)
 {
@@ -36,6 +38,28 @@ static uint64_t entries_needed(const struct mana_cq *cq, struct mana_room room)
 static bool holds(const struct mana_cq_ring *ring, struct mana_room room)
 {
 	return entries_needed(ring->cq, room) <= ring->hw.entries;
+}
+
+/*
+ * How far a program can count on resizing the CQ, even under QPs that are deeper than it: to all
+ * but a fifth of the power of two that holds its `cqe` with that margin.
+ */
+static uint32_t assured_size(const struct mana_cq *cq)
+{
+	uint32_t completions = cq->verbs.cq.cqe;
+	uint32_t whole = roundup_pow_of_two(completions + max(completions / 4, LEAST_MARGIN));
+
+	/* Rounded so that a CQ of this size has the same power of two. */
+	return whole - max((whole + 1) / 5, LEAST_MARGIN);
+}
+
+/* The firmware's largest ring is as good as any other could be. */
+static bool leaves_room_to_resize(const struct mana_cq_ring *ring, struct mana_room room)
+{
+	const struct mana_context *context = to_mana_context(ring->cq->verbs.cq.context);
+
+	return most_cqes(room, assured_size(ring->cq)) <= ring->hw.entries ||
+	       ring->hw.entries == load_relaxed(&context->largest_cq_ring);
 }
 
 static bool holds_visible(const struct mana_cq_ring *ring, struct mana_room room)
@@ -67,7 +91,7 @@ static void set_booked(struct mana_rdma_ring *ring, struct mana_room room)
 static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
 {
 	room = mana_room_sum(to_rdma_ring(ring)->booked, room);
-	if (!holds(ring, room))
+	if (!holds(ring, room) || !leaves_room_to_resize(ring, room))
 		return false;
 	set_booked(to_rdma_ring(ring), room);
 	return true;
@@ -93,7 +117,8 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 		planned.visible = completions - booked.visible;
 	planned.hidden += HIDDEN_GROWTH * booked.hidden;
 	return (struct mana_ring_order){
-		.entries = mana_cq_entries_for(max(most_cqes(planned, completions), needed)),
+		.entries = mana_cq_entries_for(
+			max(most_cqes(planned, assured_size(&cq->base)), needed)),
 		.needed = mana_cq_entries_for(needed),
 		.for_rdma = true,
 		.channel = ibv_cq->channel,
