@@ -4,14 +4,19 @@
 
 #include "work.h"
 
-void post_sends(struct rig *rig, int batch)
+static inline void post_chains(struct rig *rig, int batch, long requests)
 {
 	struct ibv_send_wr *bad;
 	int err = 0;
 
-	for (long i = 0; i < ROUND; i += batch)
+	for (long i = 0; i < requests; i += batch)
 		err |= ibv_post_send(rig->targets[i], rig->sends, &bad);
 	stop_unless(!err, "posting sends");
+}
+
+void post_sends(struct rig *rig, int batch)
+{
+	post_chains(rig, batch, ROUND);
 }
 
 void post_sends_ex(struct rig *rig, int batch)
@@ -96,12 +101,7 @@ void fill_receive_queue(struct rig *rig, int batch)
 
 void post_burst(struct rig *rig, int batch)
 {
-	struct ibv_send_wr *bad;
-	int err = 0;
-
-	for (long i = 0; i < BURST; i += batch)
-		err |= ibv_post_send(rig->targets[i], rig->sends, &bad);
-	stop_unless(!err, "posting sends");
+	post_chains(rig, batch, BURST);
 }
 
 void poll_burst(struct rig *rig, int batch)

@@ -246,7 +246,7 @@ static void end_poll(struct ibv_cq_ex *cq_ex)
 	mana_cq_end_batch(cq);
 	if (unlikely(load_relaxed(&cq->attention) & (MANA_CQ_FAULT_NOTED | MANA_CQ_OVERRUN))) {
 		log_noted_fault(to_eth_cq(cq));
-		mana_cq_poll_nothing(cq);
+		mana_cq_log_overrun(cq);
 	}
 }
 

@@ -173,15 +173,20 @@ MANA_COLD void mana_cq_declare_overrun(struct mana_cq *cq)
 	atomic_fetch_or(&cq->attention, MANA_CQ_OVERRUN);
 }
 
-int mana_cq_poll_nothing(struct mana_cq *cq)
+MANA_COLD void mana_cq_log_overrun(struct mana_cq *cq)
 {
-	if (likely(!mana_cq_has_overrun(cq)))
-		return 0;
-	/* A batch of the extended API calls this again, once it has released its lock. */
-	if (!atomic_load(&cq->batch_lock.held) && !atomic_exchange(&cq->overrun_logged, true))
+	if (mana_cq_has_overrun(cq) && !atomic_load(&cq->batch_lock.held) &&
+	    !atomic_exchange(&cq->overrun_logged, true))
 		mana_log(
 			cq->verbs.cq.context,
 			"a CQ of %d completions has overrun: some are lost, so replace it with a larger one",
 			cq->verbs.cq.cqe);
+}
+
+int mana_cq_poll_nothing(struct mana_cq *cq)
+{
+	if (likely(!mana_cq_has_overrun(cq)))
+		return 0;
+	mana_cq_log_overrun(cq);
 	return -EOVERFLOW;
 }

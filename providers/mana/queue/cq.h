@@ -162,6 +162,8 @@ static inline void mana_cq_wake(struct mana_cq_ring *ring)
 
 /* What a poll that took nothing returns, once it has released the lock */
 int mana_cq_poll_nothing(struct mana_cq *cq);
+/* Once, if the CQ has overrun. During a batch of the extended API it waits for that one's end. */
+void mana_cq_log_overrun(struct mana_cq *cq);
 
 /* The rest needs the CQ's lock. */
 

@@ -159,17 +159,6 @@ const char *mana_qp_type_name(enum ibv_qp_type type)
 	return type == IBV_QPT_DRIVER ? "DRIVER" : LOOK_UP(names, type);
 }
 
-const char *mana_wr_opcode_name(enum ibv_wr_opcode opcode)
-{
-	static const char *const names[] = {
-		NAME(IBV_WR_, SEND),	   NAME(IBV_WR_, SEND_WITH_IMM),
-		NAME(IBV_WR_, RDMA_WRITE), NAME(IBV_WR_, RDMA_WRITE_WITH_IMM),
-		NAME(IBV_WR_, RDMA_READ),  NAME(IBV_WR_, TSO),
-	};
-
-	return LOOK_UP(names, opcode);
-}
-
 const char *mana_wc_opcode_name(enum ibv_wc_opcode opcode)
 {
 	static const char *const names[] = {

@@ -23,7 +23,6 @@ const struct mana_vendor_error *mana_ethernet_error(uint32_t code);
 /* As verbs.h names them, less the prefix */
 const char *mana_state_name(enum ibv_qp_state state);
 const char *mana_qp_type_name(enum ibv_qp_type type);
-const char *mana_wr_opcode_name(enum ibv_wr_opcode opcode);
 const char *mana_wc_opcode_name(enum ibv_wc_opcode opcode);
 /* For one bit of an attribute mask; NULL if it has no name */
 const char *mana_attribute_name(unsigned int bit);

@@ -290,7 +290,7 @@ static int next_poll(struct ibv_cq_ex *cq_ex)
 static MANA_COLD void do_chores_of_batch(struct mana_rdma_cq *cq)
 {
 	mana_tell_kernel_of_a_failure(cq);
-	mana_cq_poll_nothing(&cq->base);
+	mana_cq_log_overrun(&cq->base);
 }
 
 static void end_poll(struct ibv_cq_ex *cq_ex)
