@@ -172,20 +172,20 @@ static void post_and_lengthen(const struct endpoint *client)
 	memcpy(wqe + FIRST_SGE_LENGTH_AT, &length, sizeof(length));
 }
 
-static void a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe(void **state)
+static void verbs_end_soon_though_the_device_answers_every_arm_with_a_useless_cqe(void **state)
 {
-	struct endpoint *client = connect_pair();
+	struct endpoint *client = connect_pair(.cq_entries = 10000);
 	struct endpoint *sibling = connect_siblings(client);
-	uint32_t lap = standin_cq_queue(client->send_cq).size / CQE_BYTES;
 
 	post_and_lengthen(client);
 	post_and_lengthen(sibling);
 	standin_step();
 	standin_hold(false);
 	expect_ignored(client);
-	assert_in_range(standin_counter(0, "cqes"), lap, 2 * lap);
+	assert_in_range(standin_counter(0, "cqes"), 64, 200);
 	move_to_state(client, IBV_QPS_ERR);
 	expect_wc(client->send_cq, 0, IBV_WC_WR_FLUSH_ERR);
+	assert_in_range(standin_counter(0, "cqes"), 200, 1000);
 }
 
 /* It would accept sends that never complete. */
@@ -213,7 +213,7 @@ int main(int argc, char **argv)
 		TEST(a_length_beyond_the_buffers_of_a_receive_fails_it),
 		TEST(a_uc_send_cqe_completes_the_oldest_signaled_send_whatever_its_position),
 		TEST(wrong_owner_bits_are_an_overrun_or_no_cqe_at_all),
-		TEST(a_poll_ends_though_the_device_answers_every_arm_with_a_useless_cqe),
+		TEST(verbs_end_soon_though_the_device_answers_every_arm_with_a_useless_cqe),
 		TEST(no_qp_returns_to_rts_once_the_device_is_gone),
 	};
 

@@ -41,6 +41,21 @@ void gdma_cq_pass_milestone(struct gdma_cq *cq)
 	store_relaxed(&cq->passed, gdma_cq_head(cq));
 }
 
+uint32_t gdma_cq_unread(const struct gdma_cq *cq)
+{
+	uint32_t head = gdma_cq_head(cq), least = 0, most = cq->entries;
+
+	while (least < most) {
+		uint32_t middle = (least + most) / 2;
+
+		if (gdma_cq_age_at(cq, head + middle) == GDMA_CQE_NEW)
+			least = middle + 1;
+		else
+			most = middle;
+	}
+	return least;
+}
+
 static void ring(struct gdma_cq *cq, uint32_t index, uint32_t arm)
 {
 	if (!cq->doorbells)

@@ -48,6 +48,9 @@ void gdma_cq_init(struct gdma_cq *cq, void *cqes, uint32_t entries);
 /* Consumes the CQEs before the milestone. */
 void gdma_cq_pass_milestone(struct gdma_cq *cq);
 
+/* How many CQEs are written and not consumed. It looks at only a few of them. */
+uint32_t gdma_cq_unread(const struct gdma_cq *cq);
+
 /* Asks for an event at the next CQE; with `at_once`, also for one now. It reads the ring too. */
 void gdma_cq_arm(struct gdma_cq *cq, bool at_once);
 /* Whether the unread CQEs would make the adapter answer an arm with an event at once */

@@ -9,7 +9,7 @@
 
 /*
  * For when the line is empty and there is room. It looks at the ring again after each arm, which
- * the adapter may have answered at once. A lap is enough, even if every answer is useless.
+ * the adapter may have answered at once. A lap covers all that was there at the start.
  */
 static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_ring *ring,
 				     struct ibv_wc *wc, const struct ibv_wc *end)
@@ -17,6 +17,7 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 	const struct gdma_cqe *cqe;
 
 	for (int left = ring->hw.entries; left > 0 && wc != end && (cqe = mana_cq_peek(ring));) {
+		const struct ibv_wc *before = wc;
 		size_t usual;
 
 		left -= ring->hw.fenced - cqe;
@@ -27,6 +28,8 @@ static struct ibv_wc *take_from_ring(struct mana_rdma_cq *cq, struct mana_cq_rin
 			mana_rdma_consume(ring, cqe + usual);
 		else
 			wc = mana_take_fenced(ring, cqe + usual, wc, end);
+		if (unlikely(wc == before))
+			left = min(left, mana_patience(ring));
 	}
 	return wc;
 }

@@ -97,17 +97,19 @@ static void expect_fatal_event(struct mana_rdma_qp *qp, const struct gdma_cqe *c
 		atomic_fetch_add(&qp->awaited_fatal_events, 1);
 }
 
-static void sort_send(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
+static bool sort_send(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
 		      const struct gdma_cqe *cqe)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
+	uint32_t acked_psn;
 
 	if (load_acquire(&sq->queue.accepts_from) != ring)
-		return;
+		return true;
+	acked_psn = sq->acked_psn;
 	if (sq->psn_doorbell) {
 		if (rdma_cqe_type(cqe) != RDMA_CQE_PSN_REACHED ||
 		    (gdma_cqe_trailer(cqe) & GDMA_CQE_FROM_SQ))
-			return;
+			return true;
 		mana_read_psn_cqe(sq, cqe);
 		mana_arm_psn(sq);
 	} else if (rdma_cqe_stops_qp(cqe)) {
@@ -117,9 +119,10 @@ static void sort_send(struct mana_cq_ring *ring, struct mana_rdma_sq *sq,
 	}
 	if (mana_has_acked(sq))
 		mana_line_join(cq, &sq->side);
+	return !sq->psn_doorbell || sq->acked_psn != acked_psn;
 }
 
-void mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe)
+bool mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
 	uint32_t trailer = gdma_cqe_trailer(cqe), type = rdma_cqe_type(cqe);
@@ -131,16 +134,17 @@ void mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe)
 		qp = mana_datagram_qp_by_rq(cq, trailer);
 	/* In another ring than its own, a QP's id is that of an earlier QP. */
 	if (!qp || (ring != qp->sq.queue.cq_ring && ring != qp->rq.base.queue.cq_ring))
-		return;
+		return true;
 	expect_fatal_event(qp, cqe);
 	if (type == RDMA_CQE_ERROR)
 		sort_error(cq, qp, cqe);
 	else if (from_sq || type == RDMA_CQE_PSN_REACHED)
-		sort_send(ring, &qp->sq, cqe);
+		return sort_send(ring, &qp->sq, cqe);
 	/* As in stock, any other type from the responder RQ is a receive. */
 	else if (is_from_responder(qp, trailer) ||
 		 (type >= RDMA_CQE_RECV && type <= RDMA_CQE_WRITE_IMM))
 		sort_receive(ring, &qp->rq, cqe);
+	return true;
 }
 
 /* A lap covers all that was there at the start, however the adapter answers the arms. */
@@ -148,8 +152,9 @@ void mana_sort_ring(struct mana_cq_ring *ring)
 {
 	const struct gdma_cqe *cqe;
 
-	for (uint32_t left = ring->hw.entries; left && (cqe = mana_cq_peek(ring)); left--) {
-		mana_sort_cqe(ring, cqe);
+	for (int left = ring->hw.entries; left && (cqe = mana_cq_peek(ring)); left--) {
+		if (!mana_sort_cqe(ring, cqe))
+			left = min(left, mana_patience(ring));
 		mana_rdma_consume(ring, cqe + 1);
 	}
 	store_relaxed(&to_rdma_ring(ring)->screened, gdma_cq_head(&ring->hw));

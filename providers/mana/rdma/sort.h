@@ -8,7 +8,18 @@
 
 #include "rdma/cq.h"
 
-void mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe);
+/*
+ * Each answer to a PSN arm leads to another arm, and an adapter that reports NAKs can answer those
+ * as fast as they are made. So a reader that meets CQEs of no use takes only this many more: all
+ * that are written now, and a few answers.
+ */
+static inline int mana_patience(const struct mana_cq_ring *ring)
+{
+	return gdma_cq_unread(&ring->hw) + GDMA_CQ_FENCE_SPAN;
+}
+
+/* Returns false for an answer to a PSN arm that tells of no progress. */
+bool mana_sort_cqe(struct mana_cq_ring *ring, const struct gdma_cqe *cqe);
 void mana_sort_ring(struct mana_cq_ring *ring);
 void mana_sort_rings(struct mana_rdma_cq *cq);
 /* This one takes the lock itself, unless the ring is empty. */
