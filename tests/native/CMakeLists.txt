@@ -35,6 +35,7 @@ foreach(topic allocator arming bad_input dpdk error error_cqe fork polling queue
     raw_send)
   native_test(${topic})
 endforeach()
+target_compile_definitions(native-raw_send PRIVATE HAVE_WR_FLUSH=$<BOOL:${HAVE_WR_FLUSH}>)
 # Between them, these make each call into libibverbs, whose private ABI differs between releases.
 foreach(topic device every_verb kernel_failure manadv memory transfer)
   native_test(${topic} LABELS release)

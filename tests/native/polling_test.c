@@ -72,6 +72,31 @@ static void a_poll_for_no_completions_takes_none(void **state)
 	expect_success(client->send_cq, 0);
 }
 
+static void what_the_adapter_does_not_report_reads_as_zero(void **state)
+{
+	struct endpoint *server = prepare_endpoint(open_rnic(1), QP_OPTIONS());
+	struct ibv_cq_init_attr_ex attr = { .cqe = 16, .wc_flags = IBV_WC_STANDARD_FLAGS };
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(server->context, &attr);
+	struct ibv_wc_tm_info tag = { 1, 1 };
+
+	server->recv_cq = own(ibv_cq_ex_to_cq(cq));
+	add_qp(server);
+	connect_endpoints(create_endpoint(0), server);
+	post_recv(server);
+	post_send(server->peer);
+	expect_success(server->peer->send_cq, 0);
+
+	assert_int_equal(ibv_start_poll(cq, &(struct ibv_poll_cq_attr){ 0 }), 0);
+	assert_int_equal(ibv_wc_read_byte_len(cq), 64);
+	assert_int_equal(ibv_wc_read_completion_ts(cq), 0);
+	assert_int_equal(ibv_wc_read_completion_wallclock_ns(cq), 0);
+	assert_int_equal(ibv_wc_read_cvlan(cq), 0);
+	assert_int_equal(ibv_wc_read_flow_tag(cq), 0);
+	ibv_wc_read_tm_info(cq, &tag);
+	assert_int_equal(tag.tag | tag.priv, 0);
+	ibv_end_poll(cq);
+}
+
 static void a_cq_holds_as_many_completions_as_it_says_and_an_error_besides(void **state)
 {
 	struct endpoint *client = create_endpoint(0, .send_wr = 256);
@@ -200,6 +225,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(a_cq_shared_by_qps_and_directions_gives_all_in_any_batch_size),
 		TEST(a_poll_for_no_completions_takes_none),
+		TEST(what_the_adapter_does_not_report_reads_as_zero),
 		TEST(a_cq_holds_as_many_completions_as_it_says_and_an_error_besides),
 		TEST(a_cq_grows_and_never_shrinks_and_keeps_its_completions),
 		TEST(a_cq_with_a_deeper_qp_grows_only_within_its_ring),

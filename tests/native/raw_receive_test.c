@@ -264,6 +264,15 @@ static void a_raw_qp_in_err_flushes_its_receives_and_the_device_leaves_their_buf
 	assert_memory_equal(slot(port, 0), zeros, sizeof(zeros));
 }
 
+static void a_raw_qp_that_has_received_cannot_start_again(void **state)
+{
+	struct ibv_qp *qp = start_two_way_qp(open_plain_port(0));
+
+	assert_int_equal(try_move_raw_qp(qp, IBV_QPS_RESET), 0);
+	assert_int_equal(try_move_raw_qp(qp, IBV_QPS_INIT), EOPNOTSUPP);
+	assert_int_equal(qp->state, IBV_QPS_RESET);
+}
+
 static void a_raw_qp_with_one_cq_for_both_directions_cannot_receive(void **state)
 {
 	struct raw_port *port = open_plain_port(0);
@@ -288,6 +297,7 @@ int main(int argc, char **argv)
 		TEST(receives_are_flushed_when_the_rss_qp_goes),
 		TEST(a_raw_qp_receives_what_a_raw_qp_on_the_other_adapter_sends),
 		TEST(a_raw_qp_in_err_flushes_its_receives_and_the_device_leaves_their_buffers),
+		TEST(a_raw_qp_that_has_received_cannot_start_again),
 		TEST(a_raw_qp_with_one_cq_for_both_directions_cannot_receive),
 	};
 

@@ -12,7 +12,7 @@ struct sender {
 	struct ibv_cq *cq;
 };
 
-static struct sender start_sender(void)
+static struct sender start_sender_with(uint32_t further_mask)
 {
 	struct raw_port *port = open_plain_port(0);
 	struct ibv_cq *cq = create_cq(port->context, DEPTH);
@@ -21,9 +21,10 @@ static struct sender start_sender(void)
 		.recv_cq = cq,
 		.cap = { .max_send_wr = DEPTH, .max_send_sge = SGES, .max_inline_data = 256 },
 		.qp_type = IBV_QPT_RAW_PACKET,
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_MAX_TSO_HEADER,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_MAX_TSO_HEADER | further_mask,
 		.pd = port->pd,
 		.max_tso_header = 128,
+		.send_ops_flags = IBV_QP_EX_WITH_SEND,
 	};
 	struct ibv_qp *qp = own(ibv_create_qp_ex(port->context, &attr));
 
@@ -31,6 +32,8 @@ static struct sender start_sender(void)
 	capture_frames();
 	return (struct sender){ port, qp, cq };
 }
+
+#define start_sender() start_sender_with(0)
 
 /* Posts the frame from byte `from` on, in `wr.num_sge` pieces. A cut falls inside the IP header. */
 static int try_post(const struct sender *sender, const struct frame *frame, size_t from,
@@ -245,6 +248,96 @@ static void a_bad_request_is_refused(void **state)
 	assert_int_equal(captured_count(), 0);
 }
 
+static void set_frame(const struct sender *sender, const struct frame *frame)
+{
+	memcpy(sender->port->buffer, frame->bytes, frame->length);
+	ibv_wr_set_sge(ibv_qp_to_qp_ex(sender->qp), sender->port->mr->lkey,
+		       (uintptr_t)sender->port->buffer, frame->length);
+}
+
+static void add_frame(const struct sender *sender, const struct frame *frame, uint64_t wr_id)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(sender->qp);
+
+	qp->wr_id = wr_id;
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_send(qp);
+	set_frame(sender, frame);
+}
+
+/* The queue takes a batch of its whole depth, and sends that and nothing else. */
+static void expect_untouched_queue(const struct sender *sender)
+{
+	struct frame frame = make_frame(.to_adapter = 1, .payload_bytes = 77);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(sender->qp);
+
+	capture_frames();
+	expect_no_completion(sender->cq);
+	ibv_wr_start(qp);
+	for (int i = 0; i < DEPTH; i++)
+		add_frame(sender, &frame, i);
+	assert_int_equal(ibv_wr_complete(qp), 0);
+	expect_run(sender->cq, 0, DEPTH, IBV_WC_SUCCESS);
+	assert_int_equal(captured_count(), DEPTH);
+	expect_captured(0, &frame);
+}
+
+static void an_aborted_batch_sends_nothing_and_spares_what_was_posted_before(void **state)
+{
+	struct sender sender = start_sender_with(IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(sender.qp);
+	struct frame frame = make_frame(.to_adapter = 1);
+
+	send_frame(&sender, &frame, .wr_id = 100);
+	ibv_wr_start(qp);
+	add_frame(&sender, &frame, 101);
+	/* Neither this request, which awaits its data, nor the error may reach the next batch. */
+	ibv_wr_send(qp);
+	ibv_wr_local_inv(qp, 0);
+	ibv_wr_abort(qp);
+	expect_success(sender.cq, 100);
+	assert_int_equal(captured_count(), 1);
+	expect_untouched_queue(&sender);
+}
+
+/* Between two good sends, and with data of its own. */
+#define expect_batch_refused(sender, error, call)                                        \
+	do {                                                                             \
+		struct frame good = make_frame(.to_adapter = 1);                         \
+                                                                                         \
+		ibv_wr_start(ibv_qp_to_qp_ex((sender)->qp));                             \
+		add_frame(sender, &good, 100);                                           \
+		call;                                                                    \
+		set_frame(sender, &good);                                                \
+		add_frame(sender, &good, 101);                                           \
+		assert_int_equal(ibv_wr_complete(ibv_qp_to_qp_ex((sender)->qp)), error); \
+		expect_no_completion((sender)->cq);                                      \
+	} while (0)
+
+static void a_batch_with_an_operation_that_ethernet_lacks_is_refused_whole(void **state)
+{
+	struct sender sender = start_sender_with(IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(sender.qp);
+
+	expect_batch_refused(&sender, EINVAL, ibv_wr_send_imm(qp, 0));
+	expect_batch_refused(&sender, EINVAL, ibv_wr_rdma_write(qp, 0, 0));
+	expect_batch_refused(&sender, EINVAL, ibv_wr_rdma_write_imm(qp, 0, 0, 0));
+	expect_batch_refused(&sender, EINVAL, ibv_wr_rdma_read(qp, 0, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_atomic_cmp_swp(qp, 0, 0, 0, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_atomic_fetch_add(qp, 0, 0, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_atomic_write(qp, 0, 0, NULL));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_bind_mw(qp, NULL, 0, NULL));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_local_inv(qp, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_send_inv(qp, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_set_ud_addr(qp, NULL, 0, 0));
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_set_xrc_srqn(qp, 0));
+#if HAVE_WR_FLUSH
+	expect_batch_refused(&sender, EOPNOTSUPP, ibv_wr_flush(qp, 0, 0, 0, 0, 0));
+#endif
+	assert_int_equal(captured_count(), 0);
+	expect_untouched_queue(&sender);
+}
+
 static void a_completion_wakes_a_sleeper_each_time(void **state)
 {
 	struct sender sender = start_sender();
@@ -307,6 +400,8 @@ int main(int argc, char **argv)
 		TEST(the_queue_holds_its_cap_and_hides_unsignaled_sends_lap_after_lap),
 		TEST(a_dropped_frame_is_reported_even_if_unsignaled_and_the_next_is_sent),
 		TEST(a_bad_request_is_refused),
+		TEST(an_aborted_batch_sends_nothing_and_spares_what_was_posted_before),
+		TEST(a_batch_with_an_operation_that_ethernet_lacks_is_refused_whole),
 		TEST(a_completion_wakes_a_sleeper_each_time),
 		TEST(in_err_each_send_completes_once_and_later_ones_are_flushed),
 		TEST(after_a_reset_an_old_cqe_completes_nothing_and_new_frames_go_out),

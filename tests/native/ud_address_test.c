@@ -10,6 +10,7 @@
 #define RECEIVE_BYTES 200
 #define ETHERNET_HEADER_BYTES 14
 #define IPV4_IN_GID 12
+#define IPV4_IN_GRH 20
 
 static union ibv_gid gid_of(const struct endpoint *endpoint, uint8_t index)
 {
@@ -54,6 +55,37 @@ static void an_ipv4_header_ends_the_grh(void **state)
 	assert_int_equal(ip->ttl, 17);
 	assert_memory_equal(&ip->saddr, gid_of(client, IPV4_GID).raw + IPV4_IN_GID, 4);
 	assert_memory_equal(&ip->daddr, gid_of(server, IPV4_GID).raw + IPV4_IN_GID, 4);
+}
+
+/* Returns the GRH of a datagram that has arrived, and is not polled yet. */
+static uint8_t *deliver_by(struct endpoint *client, uint8_t gid_index)
+{
+	client->ah = create_ah(client, client->peer, gid_index);
+	post_recv(client->peer, .length = RECEIVE_BYTES);
+	post_send(client);
+	expect_success(client->send_cq, 0);
+	return client->peer->buffer;
+}
+
+/* The model clears the half that IPv4 does not use. An adapter need not, so the test undoes it. */
+static void ipv4_is_told_behind_what_an_ipv6_datagram_left_in_the_buffer(void **state)
+{
+	struct endpoint *client = datagram_pair();
+	uint8_t left[IPV4_IN_GRH];
+
+	memcpy(left, deliver_by(client, IPV6_GID), sizeof(left));
+	assert_int_equal(expect_datagram(client->peer, client).sl, SL_OF_IPV6);
+	memcpy(deliver_by(client, IPV4_GID), left, sizeof(left));
+	assert_int_equal(expect_datagram(client->peer, client).sl, SL_OF_IPV4);
+}
+
+/* That byte belongs to the source address, and no adapter of the stand-in has such a one. */
+static void ipv6_is_told_although_its_second_half_begins_like_an_ipv4_header(void **state)
+{
+	struct endpoint *client = datagram_pair();
+
+	deliver_by(client, IPV6_GID)[IPV4_IN_GRH] = 0x45;
+	assert_int_equal(expect_datagram(client->peer, client).sl, SL_OF_IPV6);
 }
 
 static void a_frame_has_the_peers_mac_and_the_udp_port_of_its_flow_label(void **state)
@@ -256,6 +288,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(an_ipv6_grh_has_the_addresses_and_the_route_of_the_handle),
 		TEST(an_ipv4_header_ends_the_grh),
+		TEST(ipv4_is_told_behind_what_an_ipv6_datagram_left_in_the_buffer),
+		TEST(ipv6_is_told_although_its_second_half_begins_like_an_ipv4_header),
 		TEST(a_frame_has_the_peers_mac_and_the_udp_port_of_its_flow_label),
 		TEST(a_handle_made_from_a_completion_reaches_the_sender),
 		TEST(each_request_of_a_chain_has_its_own_destination),

@@ -244,6 +244,35 @@ static void every_operation_but_a_send_is_refused(void **state)
 	expect_untouched_queue(client);
 }
 
+static void a_batch_with_any_operation_but_a_send_is_refused_whole(void **state)
+{
+	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM,
+						      IBV_WR_RDMA_READ, IBV_WR_SEND_WITH_INV };
+	struct endpoint *client = small_pair();
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(client->qp);
+	uintptr_t target = (uintptr_t)client->peer->buffer;
+	uint32_t rkey = client->peer->mr->rkey;
+
+	for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
+		ibv_wr_start(qp);
+		add_good_send(client, true);
+		if (opcodes[i] == IBV_WR_RDMA_WRITE)
+			ibv_wr_rdma_write(qp, rkey, target);
+		else if (opcodes[i] == IBV_WR_RDMA_WRITE_WITH_IMM)
+			ibv_wr_rdma_write_imm(qp, rkey, target, 0);
+		else if (opcodes[i] == IBV_WR_RDMA_READ)
+			ibv_wr_rdma_read(qp, rkey, target);
+		else
+			ibv_wr_send_inv(qp, rkey);
+		set_peer_address(client);
+		ibv_wr_set_sge(qp, client->mr->lkey, (uintptr_t)client->buffer, 8);
+		add_good_send(client, true);
+		assert_int_equal(ibv_wr_complete(qp),
+				 opcodes[i] == IBV_WR_SEND_WITH_INV ? EOPNOTSUPP : EINVAL);
+		expect_untouched_queue(client);
+	}
+}
+
 static void a_send_before_rts_is_refused(void **state)
 {
 	struct endpoint *client = small_pair();
@@ -395,6 +424,7 @@ int main(int argc, char **argv)
 		LOG_TEST(a_destination_with_no_send_before_it_changes_no_posted_request),
 		LOG_TEST(an_aborted_or_overlong_batch_changes_no_posted_request),
 		LOG_TEST(every_operation_but_a_send_is_refused),
+		LOG_TEST(a_batch_with_any_operation_but_a_send_is_refused_whole),
 		LOG_TEST(a_send_before_rts_is_refused),
 		LOG_TEST(a_move_that_lacks_an_attribute_or_has_one_of_rc_is_refused),
 		LOG_TEST(multicast_is_refused),
