@@ -59,17 +59,20 @@ static void replace_page(size_t index, int protection, int flags, int fd)
  */
 static void set_trapped(size_t index, bool trapped)
 {
-	int empty;
+	int file;
 
 	if (!trapped) {
 		replace_page(index, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 		return;
 	}
-	empty = memfd_create("doorbell", MFD_CLOEXEC);
-	if (empty < 0)
+	/* It is emptied last, as qemu-user with large pages maps nothing past a file's end. */
+	file = memfd_create("doorbell", MFD_CLOEXEC);
+	if (file < 0 || ftruncate(file, page_size()))
 		machine_die("cannot make a doorbell page: %s", strerror(errno));
-	replace_page(index, PROT_READ | PROT_WRITE, MAP_SHARED, empty);
-	close(empty);
+	replace_page(index, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+	if (ftruncate(file, 0))
+		machine_die("cannot trap a doorbell page: %s", strerror(errno));
+	close(file);
 }
 
 int doorbell_map(struct context *context, size_t length, int flags, off_t offset, void **page)
