@@ -445,6 +445,68 @@ static void a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two(void 
 	}
 }
 
+static void a_crowd_in_the_firmwares_largest_ring_leaves_room_to_resize(void **state)
+{
+	struct endpoint *end;
+
+	set("max-cq-entries", "2048");
+	end = create_endpoint(0, .recv_wr = 64, .one_cq = true, .cq_entries = 820);
+	/* This shows the provider where the limit is. */
+	create_cq(end->context, 4096);
+	for (int i = 0; i < 200; i++)
+		create_sibling(end);
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 1639), 0);
+}
+
+/* Returns how much more is pinned afterwards. */
+static uint64_t add_qp_within(struct endpoint *end, uint64_t bytes)
+{
+	uint64_t pinned = standin_pinned_bytes();
+
+	standin_limit_locked_memory(pinned + bytes);
+	add_qp(end);
+	standin_limit_locked_memory(STANDIN_UNLIMITED);
+	return standin_pinned_bytes() - pinned;
+}
+
+/* As `spare` grows, the limit is met by the CQ's larger ring, and then by the QP's own. */
+static void short_of_locked_memory_a_qp_does_without_room_to_resize(void **state)
+{
+	const uint64_t larger_ring_bytes = 2048 * 64;
+	struct ibv_context *context = open_rnic(0);
+	struct qp_options options = QP_OPTIONS(.recv_wr = 1024, .one_cq = true, .cq_entries = 2048);
+	uint64_t qp_bytes = add_qp_within(prepare_endpoint(context, options), UINT32_MAX);
+
+	options.cq_entries = 1000;
+	for (uint64_t spare = 0; spare < larger_ring_bytes; spare += larger_ring_bytes / 8) {
+		struct endpoint *end = prepare_endpoint(context, options);
+
+		for (int qps = 0; qps < 2; qps++) {
+			assert_int_equal(add_qp_within(end, qp_bytes + spare), qp_bytes);
+			expect_traffic(connect_to_itself(end));
+		}
+	}
+}
+
+static void a_ud_queue_books_only_the_receives_that_the_adapter_holds(void **state)
+{
+	const uint32_t window = 2048;
+	struct endpoint *client, *server;
+
+	set("kernel", "7.3-ud");
+	set("max-cq-entries", "2048");
+	client = connect_pair(.type = IBV_QPT_UD, .send_wr = window, .recv_wr = 2 * window);
+	server = client->peer;
+	assert_int_equal(server->cap.max_recv_wr, 2 * window);
+	post_recvs(server, 2 * window, .length = GRH_BYTES + 64);
+	for (uint32_t first = 0; first < 2 * window; first += window) {
+		post_sends(client, window);
+		run_device();
+		expect_run(client->send_cq, 0, window, IBV_WC_SUCCESS);
+		expect_run(server->recv_cq, first, window, IBV_WC_SUCCESS);
+	}
+}
+
 static void a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing(void **state)
 {
 	struct endpoint *end = create_endpoint(0, .recv_wr = 1024, .cq_entries = 32);
@@ -559,6 +621,9 @@ int main(int argc, char **argv)
 		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),
 		TEST(a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted),
 		TEST(a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two),
+		TEST(a_crowd_in_the_firmwares_largest_ring_leaves_room_to_resize),
+		TEST(short_of_locked_memory_a_qp_does_without_room_to_resize),
+		TEST(a_ud_queue_books_only_the_receives_that_the_adapter_holds),
 		TEST(a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing),
 		TEST(a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes),
 		TEST(qps_that_come_and_go_pin_no_more_and_more_rings),

@@ -43,7 +43,7 @@ static int reserve_ids(struct mana_rdma_cq *cq)
 static void trim_grant(struct mana_side *side, struct mana_rdma_cq *cq, struct mana_room room,
 		       uint32_t *granted)
 {
-	if (side->room.visible && mana_rings_hold_only_asked(cq, room))
+	if (side->room.visible > side->room.asked && mana_rings_hold_only_asked(cq, room))
 		*granted = mana_side_queue(side)->depth = side->room.visible = side->room.asked;
 }
 
@@ -60,7 +60,7 @@ static void trim_grants(struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
 
 /* On one CQ the sides share a ring if they can, which keeps a send in front of its reply. */
 static int book_rings(struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
-		      struct mana_rdma_cq *recv_cq)
+		      struct mana_rdma_cq *recv_cq, bool thrifty)
 {
 	struct mana_cq_ring **send_ring = &qp->sq.queue.cq_ring;
 	struct mana_cq_ring **recv_ring = &qp->rq.base.queue.cq_ring;
@@ -68,14 +68,26 @@ static int book_rings(struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
 	int err;
 
 	if (send_cq == recv_cq)
-		return mana_rings_book_pair(send_cq, receives, recv_ring, sends, send_ring);
-	err = mana_rings_book(recv_cq, receives, recv_ring);
+		return mana_rings_book_pair(send_cq, thrifty, receives, recv_ring, sends,
+					    send_ring);
+	err = mana_rings_book(recv_cq, receives, thrifty, recv_ring);
 	if (err)
 		return err;
-	err = mana_rings_book(send_cq, sends, send_ring);
+	err = mana_rings_book(send_cq, sends, thrifty, send_ring);
 	if (err)
 		mana_rings_unbook(*recv_ring, receives);
 	return err;
+}
+
+static bool can_be_thriftier(const struct mana_rdma_qp *qp, struct mana_rdma_cq *send_cq,
+			     struct mana_rdma_cq *recv_cq)
+{
+	struct mana_room sends = qp->sq.side.room, receives = qp->rq.side.room;
+
+	if (send_cq == recv_cq)
+		sends = receives = mana_room_sum(sends, receives);
+	return mana_rings_lack_only_room_to_resize(send_cq, sends) ||
+	       mana_rings_lack_only_room_to_resize(recv_cq, receives);
 }
 
 static void unbook_rings(struct mana_rdma_qp *qp)
@@ -181,14 +193,34 @@ unbook:
 	return err;
 }
 
+/* The QP matters more than room to resize, so it does without that if memory is short. */
+static int book_and_join(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr,
+			 int (*create)(struct mana_rdma_qp *, struct ibv_qp_init_attr_ex *))
+{
+	struct mana_rdma_cq *send_cq = to_rdma_cq(to_mana_cq(attr->send_cq));
+	struct mana_rdma_cq *recv_cq = to_rdma_cq(to_mana_cq(attr->recv_cq));
+
+	for (bool thrifty = false;; thrifty = true) {
+		int err = book_rings(qp, send_cq, recv_cq, thrifty);
+
+		if (!err)
+			err = join(qp, attr, create);
+		if (err != ENOMEM || thrifty || !can_be_thriftier(qp, send_cq, recv_cq))
+			return err;
+		mana_buf_free(&qp->rings);
+	}
+}
+
 int mana_join_cqs(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr,
 		  int (*create)(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *attr))
 {
 	struct mana_rdma_cq *send_cq = to_rdma_cq(to_mana_cq(attr->send_cq));
 	struct mana_rdma_cq *recv_cq = to_rdma_cq(to_mana_cq(attr->recv_cq));
+	/* The adapter holds only a window of a metered queue, and can complete no more. */
+	uint32_t receives = qp->rq.base.window ? qp->rq.base.window : qp->rq.base.queue.depth;
 	int err;
 
-	qp->rq.side.room = (struct mana_room){ qp->rq.base.queue.depth, attr->cap.max_recv_wr,
+	qp->rq.side.room = (struct mana_room){ receives, min(receives, attr->cap.max_recv_wr),
 					       HIDDEN_RECEIVE_CQES };
 	qp->sq.side.room =
 		(struct mana_room){ qp->sq.queue.depth, attr->cap.max_send_wr, HIDDEN_SEND_CQES };
@@ -201,9 +233,7 @@ int mana_join_cqs(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *att
 	if (!err)
 		err = reserve_ids(recv_cq);
 	if (!err)
-		err = book_rings(qp, send_cq, recv_cq);
-	if (!err)
-		err = join(qp, attr, create);
+		err = book_and_join(qp, attr, create);
 	unlock_mutexes(send_cq, recv_cq);
 	return err;
 }

@@ -53,13 +53,15 @@ static uint32_t assured_size(const struct mana_cq *cq)
 	return whole - max((whole + 1) / 5, LEAST_MARGIN);
 }
 
-/* The firmware's largest ring is as good as any other could be. */
+/* Where no ring could hold the assured size, the firmware's largest is as good as any. */
 static bool leaves_room_to_resize(const struct mana_cq_ring *ring, struct mana_room room)
 {
 	const struct mana_context *context = to_mana_context(ring->cq->verbs.cq.context);
+	uint32_t largest = load_relaxed(&context->largest_cq_ring);
+	uint32_t assured = assured_size(ring->cq);
 
-	return most_cqes(room, assured_size(ring->cq)) <= ring->hw.entries ||
-	       ring->hw.entries == load_relaxed(&context->largest_cq_ring);
+	return most_cqes(room, assured) <= ring->hw.entries ||
+	       (ring->hw.entries == largest && assured > largest);
 }
 
 static bool holds_visible(const struct mana_cq_ring *ring, struct mana_room room)
@@ -88,13 +90,22 @@ static void set_booked(struct mana_rdma_ring *ring, struct mana_room room)
 	store_relaxed(&ring->overbooked, most_cqes(room, UINT32_MAX) > ring->base.hw.entries);
 }
 
-static bool try_book(struct mana_cq_ring *ring, struct mana_room room)
+static struct mana_cq_ring *find_ring(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty)
 {
-	room = mana_room_sum(to_rdma_ring(ring)->booked, room);
-	if (!holds(ring, room) || !leaves_room_to_resize(ring, room))
-		return false;
-	set_booked(to_rdma_ring(ring), room);
-	return true;
+	struct mana_cq_ring *ring;
+
+	mana_for_each_ring(&cq->base, ring) {
+		struct mana_room sum = mana_room_sum(to_rdma_ring(ring)->booked, room);
+
+		if (holds(ring, sum) && (thrifty || leaves_room_to_resize(ring, sum)))
+			break;
+	}
+	return ring;
+}
+
+bool mana_rings_lack_only_room_to_resize(struct mana_rdma_cq *cq, struct mana_room room)
+{
+	return !find_ring(cq, room, false) && find_ring(cq, room, true);
 }
 
 /*
@@ -105,7 +116,7 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 {
 	struct ibv_cq *ibv_cq = &cq->base.verbs.cq;
 	uint64_t needed = entries_needed(&cq->base, room);
-	uint32_t completions = ibv_cq->cqe;
+	uint32_t completions = ibv_cq->cqe, assured = assured_size(&cq->base);
 	struct mana_room booked = {}, planned = room;
 	struct mana_cq_ring *ring;
 
@@ -116,9 +127,11 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 	else if (booked.visible || room.visible)
 		planned.visible = completions - booked.visible;
 	planned.hidden += HIDDEN_GROWTH * booked.hidden;
+	/* A smaller ring would then be no better than one that is there. */
+	if (mana_rings_lack_only_room_to_resize(cq, room))
+		needed = max(needed, most_cqes(room, assured));
 	return (struct mana_ring_order){
-		.entries = mana_cq_entries_for(
-			max(most_cqes(planned, assured_size(&cq->base)), needed)),
+		.entries = mana_cq_entries_for(max(most_cqes(planned, assured), needed)),
 		.needed = mana_cq_entries_for(needed),
 		.for_rdma = true,
 		.channel = ibv_cq->channel,
@@ -168,34 +181,35 @@ static struct mana_cq_ring *roomiest_ring(struct mana_rdma_cq *cq, struct mana_r
 	return roomiest;
 }
 
-int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **booked)
+static int add_ring(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **ring)
 {
-	struct mana_ring_order order;
-	struct mana_rdma_ring *fresh;
-	struct mana_cq_ring *ring;
+	struct mana_ring_order order = order_for(cq, room);
+	struct mana_rdma_ring *fresh = mana_alloc_object(sizeof(*fresh));
 	int err;
 
-	mana_for_each_ring(&cq->base, ring) {
-		if (try_book(ring, room)) {
-			*booked = ring;
-			return 0;
-		}
-	}
-	fresh = mana_alloc_object(sizeof(*fresh));
 	if (!fresh)
 		return ENOMEM;
-	order = order_for(cq, room);
 	err = mana_cq_ring_create(&cq->base, &fresh->base, &order);
-	if (err) {
-		free(fresh);
-		ring = err == EPROTO ? roomiest_ring(cq, room) : NULL;
-	} else {
-		ring = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
+	if (!err) {
+		*ring = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
+		return 0;
 	}
+	free(fresh);
 	/* Any other error has been logged. */
-	if (!ring && err == EPROTO)
-		return mana_kernel_result(cq->base.verbs.cq.context, MANA_CREATE_FURTHER_RING, err);
-	if (!ring)
+	if (err != EPROTO)
+		return err;
+	*ring = roomiest_ring(cq, room);
+	return *ring ? 0
+		     : mana_kernel_result(cq->base.verbs.cq.context, MANA_CREATE_FURTHER_RING, err);
+}
+
+int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty,
+		    struct mana_cq_ring **booked)
+{
+	struct mana_cq_ring *ring = find_ring(cq, room, thrifty);
+	int err = ring ? 0 : add_ring(cq, room, &ring);
+
+	if (err)
 		return err;
 	set_booked(to_rdma_ring(ring), mana_room_sum(to_rdma_ring(ring)->booked, room));
 	*booked = ring;
@@ -214,17 +228,17 @@ void mana_rings_unbook(struct mana_cq_ring *base, struct mana_room room)
 		drop_unlinked(base);
 }
 
-int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
+int mana_rings_book_pair(struct mana_rdma_cq *cq, bool thrifty, struct mana_room first,
 			 struct mana_cq_ring **first_ring, struct mana_room second,
 			 struct mana_cq_ring **second_ring)
 {
-	int err = mana_rings_book(cq, mana_room_sum(first, second), first_ring);
+	int err = mana_rings_book(cq, mana_room_sum(first, second), thrifty, first_ring);
 
 	*second_ring = *first_ring;
 	if (err || holds(*first_ring, mana_room_sum(first, second)))
 		return err;
 	mana_rings_unbook(*first_ring, second);
-	err = mana_rings_book(cq, second, second_ring);
+	err = mana_rings_book(cq, second, thrifty, second_ring);
 	if (err)
 		mana_rings_unbook(*first_ring, first);
 	return err;

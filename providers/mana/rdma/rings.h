@@ -15,10 +15,13 @@ struct mana_room mana_room_sum(struct mana_room a, struct mana_room b);
 
 /* For a CQ's first QP: whether a large first ring holds what it asked for, but not its grant */
 bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room);
+/* Whether a booking would add a ring for no other reason, and a `thrifty` one would not */
+bool mana_rings_lack_only_room_to_resize(struct mana_rdma_cq *cq, struct mana_room room);
 /* The ring may be new. It then serves the CQ only once the booking is confirmed. */
-int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **booked);
+int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty,
+		    struct mana_cq_ring **booked);
 /* Both in one ring, unless the firmware makes none so large */
-int mana_rings_book_pair(struct mana_rdma_cq *cq, struct mana_room first,
+int mana_rings_book_pair(struct mana_rdma_cq *cq, bool thrifty, struct mana_room first,
 			 struct mana_cq_ring **first_ring, struct mana_room second,
 			 struct mana_cq_ring **second_ring);
 /* Refuses a side whose completions alone are more than the largest ring holds. */
