@@ -104,6 +104,7 @@ struct model {
 	const char *running_command;
 	uint8_t mailbox[32];
 	struct channel *channel;
+	uint32_t former_channel_cq, former_channel_eq; /* 0 until a channel has closed */
 	struct vport *vports;
 	struct wq *gsi_rq;
 	struct rnic *rnic; /* rnic/ sets and clears it */

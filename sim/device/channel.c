@@ -194,6 +194,8 @@ void channel_close(struct model *model)
 
 	if (!channel)
 		return;
+	model->former_channel_cq = channel->cq.id;
+	model->former_channel_eq = channel->cq.eq_id;
 	task_cancel(model, &channel->task);
 	wq_close(model, &channel->sq);
 	wq_close(model, &channel->rq);

@@ -159,6 +159,18 @@ static void ring_eq(struct model *model, const struct doorbell *bell)
 		eq_ring(model, eq, bits(bell->position, 30, 0), bell->arm);
 }
 
+/*
+ * Linux's interrupt handler wakes the sender of a command, and only then arms the hardware
+ * channel's CQ and EQ again. After the last command, that sender may close the channel first.
+ */
+static bool trails_the_channel(const struct model *model, const struct doorbell *bell)
+{
+	if (model->channel || bell->page != KERNEL_DOORBELL_PAGE || !bell->id)
+		return false;
+	return (bell->offset == DOORBELL_CQ && bell->id == model->former_channel_cq) ||
+	       (bell->offset == DOORBELL_EQ && bell->id == model->former_channel_eq);
+}
+
 void model_doorbell(struct model *model, uint32_t page, uint32_t offset, uint64_t value,
 		    unsigned int bytes)
 {
@@ -182,6 +194,8 @@ void model_doorbell(struct model *model, uint32_t page, uint32_t offset, uint64_
 		refuse(model, &bell, "was not rung by one store of its whole width");
 		return;
 	}
+	if (trails_the_channel(model, &bell))
+		return;
 	switch (offset) {
 	case DOORBELL_SQ:
 	case DOORBELL_SHORT_SQ:
