@@ -32,6 +32,10 @@ static void on_step(int number, siginfo_t *cause, void *opaque)
 	registers[REG_EFL] = (registers[REG_EFL] & ~TRAP_FLAG) | (stepping ? TRAP_FLAG : 0);
 }
 
+void require_single_steps(void)
+{
+}
+
 static void step_through(void (*work)(void *), void *argument)
 {
 	struct sigaction handler = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
@@ -47,9 +51,14 @@ static void step_through(void (*work)(void *), void *argument)
 
 #else
 
-static void step_through(void (*work)(void *), void *argument)
+void require_single_steps(void)
 {
 	skip_if(true, "only x86-64 lets a program step through itself");
+}
+
+static void step_through(void (*work)(void *), void *argument)
+{
+	require_single_steps();
 }
 
 #endif

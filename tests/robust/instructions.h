@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Skips at once, for a test that is about to make objects which its fixture cannot destroy. */
+void require_single_steps(void);
 uint64_t count_provider_instructions(void (*work)(void *), void *argument);
 /* Calls `pause` when the work has run so many of them. Returns false if it finished sooner. */
 bool pause_after_instructions(uint64_t instructions, void (*pause)(void *), void (*work)(void *),

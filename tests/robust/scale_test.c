@@ -195,6 +195,7 @@ static void expect_leaving_to_cost_the_same_in_a_crowd(struct crowding crowding)
 {
 	uint64_t among_few[2], among_many[2];
 
+	require_single_steps();
 	measure_leaving(crowding, HANDFUL, among_few);
 	measure_leaving(crowding, CROWD, among_many);
 	expect_no_growth("instructions of a RESET", among_few[0], among_many[0]);
