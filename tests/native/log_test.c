@@ -33,6 +33,19 @@ static void a_warning_comes_only_for_a_qp_that_can_fill_the_largest_ring(void **
 	expect_line("overruns");
 }
 
+static void a_resize_warns_only_if_it_takes_the_room_of_a_crowds_hidden_cqes(void **state)
+{
+	struct endpoint *end =
+		create_endpoint(0, .one_cq = true, .cq_entries = 100, .recv_wr = 256);
+
+	for (int i = 0; i < 11; i++)
+		create_sibling(end);
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 150), 0);
+	expect_silence();
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 192), 0);
+	expect_line("ring of 256", "overruns");
+}
+
 /* Paths */
 
 static struct ibv_qp_attr path_to(union ibv_gid peer, uint8_t gid_index)
@@ -414,6 +427,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		LOG_TEST(a_refusal_is_explained_with_the_value_that_caused_it),
 		LOG_TEST(a_warning_comes_only_for_a_qp_that_can_fill_the_largest_ring),
+		LOG_TEST(a_resize_warns_only_if_it_takes_the_room_of_a_crowds_hidden_cqes),
 		LOG_TEST(a_path_without_a_gid_is_explained),
 		LOG_TEST(a_wrong_gid_index_is_explained_with_the_gids_that_exist),
 		LOG_TEST(a_peer_that_cannot_be_resolved_is_named),

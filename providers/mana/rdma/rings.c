@@ -53,15 +53,17 @@ static uint32_t assured_size(const struct mana_cq *cq)
 	return whole - max((whole + 1) / 5, LEAST_MARGIN);
 }
 
-/* Where no ring could hold the assured size, the firmware's largest is as good as any. */
+/*
+ * A crowd's hidden CQEs may use up the margin: rings enough for both would pin much more memory,
+ * for a resize that seldom comes. The firmware's largest ring is as good as any other could be.
+ */
 static bool leaves_room_to_resize(const struct mana_cq_ring *ring, struct mana_room room)
 {
 	const struct mana_context *context = to_mana_context(ring->cq->verbs.cq.context);
-	uint32_t largest = load_relaxed(&context->largest_cq_ring);
-	uint32_t assured = assured_size(ring->cq);
+	uint32_t assured = assured_size(ring->cq), entries = ring->hw.entries;
 
-	return most_cqes(room, assured) <= ring->hw.entries ||
-	       (ring->hw.entries == largest && assured > largest);
+	return most_cqes(room, assured) <= entries || assured < entries ||
+	       entries == load_relaxed(&context->largest_cq_ring);
 }
 
 static bool holds_visible(const struct mana_cq_ring *ring, struct mana_room room)
@@ -296,6 +298,15 @@ int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room)
 		ring->hw.entries);
 }
 
+static void warn_if_short_of_room(struct mana_cq_ring *ring)
+{
+	if (!holds(ring, to_rdma_ring(ring)->booked))
+		mana_log(
+			ring->cq->verbs.cq.context,
+			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns, so poll it before it fills",
+			ring->hw.entries);
+}
+
 void mana_rings_confirm(struct mana_cq_ring *ring)
 {
 	struct mana_rdma_cq *cq = to_rdma_cq(ring->cq);
@@ -303,11 +314,17 @@ void mana_rings_confirm(struct mana_cq_ring *ring)
 	if (!to_rdma_ring(ring)->linked)
 		link_ring(cq, ring);
 	cq->has_served = true;
-	if (!holds(ring, to_rdma_ring(ring)->booked))
-		mana_log(
-			cq->base.verbs.cq.context,
-			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns, so poll it before it fills",
-			ring->hw.entries);
+	warn_if_short_of_room(ring);
+}
+
+static bool allows_resize(struct mana_cq_ring *ring, uint32_t completions)
+{
+	struct mana_room booked = to_rdma_ring(ring)->booked;
+	uint64_t needed = most_cqes(booked, completions);
+	uint32_t assured = assured_size(ring->cq);
+
+	return needed <= ring->hw.entries || needed <= most_cqes(booked, ring->cq->verbs.cq.cqe) ||
+	       (completions <= assured && assured < ring->hw.entries);
 }
 
 /* Later QPs get their room when they come. Those that are there cannot move to another ring. */
@@ -315,22 +332,20 @@ int mana_rings_resize(struct mana_cq *cq, uint32_t completions)
 {
 	struct ibv_cq *ibv_cq = &cq->verbs.cq;
 	struct mana_cq_ring *ring;
-	int err = 0;
+	bool allowed = true;
 
 	pthread_mutex_lock(&to_rdma_cq(cq)->mutex);
-	mana_for_each_ring(cq, ring) {
-		struct mana_room booked = to_rdma_ring(ring)->booked;
-		uint64_t needed = most_cqes(booked, completions);
-
-		if (needed > ring->hw.entries && needed > most_cqes(booked, ibv_cq->cqe))
-			err = EOPNOTSUPP;
+	mana_for_each_ring(cq, ring)
+		allowed &= allows_resize(ring, completions);
+	if (allowed && completions > (uint32_t)ibv_cq->cqe) {
+		ibv_cq->cqe = completions;
+		mana_for_each_ring(cq, ring)
+			warn_if_short_of_room(ring);
 	}
-	if (!err)
-		ibv_cq->cqe = max_t(uint32_t, ibv_cq->cqe, completions);
 	pthread_mutex_unlock(&to_rdma_cq(cq)->mutex);
-	if (err)
+	if (!allowed)
 		return mana_refuse(
-			ibv_cq->context, err,
+			ibv_cq->context, EOPNOTSUPP,
 			"the CQ's QPs are deeper than it, and their ring cannot grow: resize before creating them");
 	return 0;
 }
