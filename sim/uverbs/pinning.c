@@ -10,11 +10,13 @@
 #include "object.h"
 
 #define PAGES_AT_ONCE 4096
+/* Under qemu-user, mincore() answers for the host's pages, which may be smaller than ours. */
+#define SMALLEST_PAGE_BYTES 4096UL
 
 /* Not by msync(), which valgrind would take for a read of the whole pages. */
 static bool is_mapped(uint8_t *start, size_t bytes)
 {
-	size_t step = PAGES_AT_ONCE * sysconf(_SC_PAGESIZE);
+	size_t step = PAGES_AT_ONCE * SMALLEST_PAGE_BYTES;
 	unsigned char unused[PAGES_AT_ONCE];
 
 	for (size_t done = 0; done < bytes; done += step)
