@@ -49,7 +49,8 @@ int pin_buffer(struct object *owner, uint64_t address, uint64_t length, bool wri
 		return EINVAL;
 	if (bytes > machine.pinning_limit || machine.pinned_bytes > machine.pinning_limit - bytes)
 		return ENOMEM;
-	if (!is_accessible((void *)start, bytes, writable))
+	/* Not the whole last page, of which qemu-user may have mapped only a part */
+	if (!is_accessible((void *)start, address + length - start, writable))
 		return EFAULT;
 	owner->pinned_bytes += bytes;
 	machine.pinned_bytes += bytes;

@@ -2,6 +2,7 @@
 /* What the log says of a call that is refused. */
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "support/connection.h"
 #include "support/log.h"
@@ -177,12 +178,24 @@ static void limit_locked_memory(rlim_t bytes)
 	standin_limit_locked_memory(bytes);
 }
 
+static unsigned int in_whole_pages(unsigned int kib)
+{
+	unsigned int page = getpagesize() / KIB;
+
+	return (kib + page - 1) / page * page;
+}
+
+static const char *needs(unsigned int kib)
+{
+	static char words[64];
+
+	snprintf(words, sizeof(words), "needs %u KiB of locked memory", in_whole_pages(kib));
+	return words;
+}
+
 static void expect_limit(const char *what, unsigned int kib)
 {
-	char needs[64];
-
-	snprintf(needs, sizeof(needs), "needs %u KiB of locked memory", kib);
-	expect_line(what, needs, "the limit is 2 KiB", "ulimit -l");
+	expect_line(what, needs(kib), "the limit is 2 KiB", "ulimit -l");
 }
 
 static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(void **state)
@@ -201,7 +214,7 @@ static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(vo
 	expect_refusal(ibv_create_cq(end->context, 1024, NULL, NULL, 0), ENOMEM);
 	expect_limit("ibv_create_cq", 64);
 	expect_refusal(ibv_create_qp(end->pd, &attr), ENOMEM);
-	expect_limit("ibv_create_qp", 20);
+	expect_limit("ibv_create_qp", in_whole_pages(8) + 3 * in_whole_pages(4));
 	attr.cap.max_recv_wr = 256;
 	expect_refusal(ibv_create_qp(end->pd, &attr), ENOMEM);
 	expect_limit("a further ring", 32);
@@ -210,7 +223,7 @@ static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(vo
 
 	limit_locked_memory(0);
 	expect_refusal(ibv_reg_mr(end->pd, end->buffer, 64, 0), EPERM);
-	expect_line("needs 4 KiB of locked memory", "the limit is 0 KiB", "ulimit -l");
+	expect_line(needs(4), "the limit is 0 KiB", "ulimit -l");
 }
 
 static void a_raw_queue_that_meets_the_limit_on_locked_memory_gives_its_figures(void **state)
@@ -249,7 +262,7 @@ static void the_limit_is_not_blamed_for_what_fits_in_it(void **state)
 	limit_locked_memory(64 * KIB);
 	standin_fail_command(1, ENOMEM);
 	expect_refusal(ibv_reg_mr(endpoint->pd, endpoint->buffer, 64, 0), ENOMEM);
-	expect_line("needs 4 KiB", "the host may be short of memory");
+	expect_line(needs(4), "the host may be short of memory");
 }
 
 /* The kernel's other refusals */

@@ -234,9 +234,12 @@ static void ring_an_unmapped_page(void *context)
 
 static void store_beyond_the_end_of_a_file(void *unused)
 {
-	volatile uint64_t *page =
-		mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0);
+	int file = memfd_create("emptied", 0);
+	volatile uint64_t *page;
 
+	assert_int_equal(ftruncate(file, getpagesize()), 0);
+	page = mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, file, 0);
+	assert_int_equal(ftruncate(file, 0), 0);
 	signal(SIGBUS, exit_on_fault);
 	*page = 1;
 }
