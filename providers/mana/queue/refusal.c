@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <ccan/array_size.h>
+#include <util/util.h>
 
 #include "queue/context.h"
 
@@ -166,11 +167,12 @@ static bool blame_locked_memory(struct mana_text *text, enum mana_command comman
 static void log_refusal(struct ibv_context *context, enum mana_command command, size_t bytes,
 			int err)
 {
+	size_t whole_pages = align(bytes, to_mana_context(context)->page_bytes);
 	struct mana_text why = {};
 
 	if (atomic_load(&to_mana_context(context)->closed))
 		mana_text_add(&why, "the program has closed the context: open the device again");
-	else if (!blame_locked_memory(&why, command, bytes, err))
+	else if (!blame_locked_memory(&why, command, whole_pages, err))
 		mana_text_add(&why, "%s", meaning_of(command, err));
 	errno = err;
 	mana_log(context, "the kernel refused %s (%m): %s", command_names[command], why.chars);
