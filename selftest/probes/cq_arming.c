@@ -29,7 +29,8 @@ static bool event_came(struct rig *rig)
 
 static struct rig open_rig(void)
 {
-	struct rig rig = { .pair = open_pair(.cqe = 1) };
+	/* A ring that is made for a deep QP takes further ones too. */
+	struct rig rig = { .pair = open_pair(.cqe = 1, .receives = BURST) };
 
 	rig.ring = view_cq(rig.pair.near->cq[RECV_SIDE]).ring;
 	rig.produced = rig.ring.count;
@@ -99,13 +100,26 @@ void probe_backward_cq_arm(void)
 	observe(honours_backward_arm() ? "honoured" : "ignored");
 }
 
+/* The provider chooses a QP's ring, and another one would make this look harmless. */
+static void check_newest_is_in_the_ring(const struct rig *rig)
+{
+	struct raw_cq newest = { rig->ring, rig->produced - 1 };
+	struct cqe cqe;
+
+	settle();
+	if (!read_cqe(&newest, &cqe))
+		fail("a QP's CQEs went to another ring than the probed one");
+}
+
 void probe_unrung_cq(void)
 {
 	struct rig rig = open_disarmed_rig();
 
 	/* Only a poll would free receive slots, so each burst takes a new QP. */
-	while (rig.produced <= (1 + INDEX_LAPS) * rig.ring.count)
+	while (rig.produced <= (1 + INDEX_LAPS) * rig.ring.count) {
 		produce_on(&rig, open_pair_on_cqs_of(rig.pair.near, .receives = BURST), BURST);
+		check_newest_is_in_the_ring(&rig);
+	}
 	if (event_came(&rig))
 		fail("a CQ that was not armed raised an event");
 	arm_behind(&rig, 0);
