@@ -4,6 +4,7 @@
 #define DEVICE_ADAPTER_H
 
 #include "device/bytes.h"
+#include "device/channel.h"
 #include "device/id_table.h"
 #include "device/model.h"
 #include "device/object.h"
@@ -104,7 +105,7 @@ struct model {
 	const char *running_command;
 	uint8_t mailbox[32];
 	struct channel *channel;
-	uint32_t former_channel_cq, former_channel_eq; /* 0 until a channel has closed */
+	struct channel_ids former_channel; /* 0 unless the driver closed one since the last reset */
 	struct vport *vports;
 	struct wq *gsi_rq;
 	struct rnic *rnic; /* rnic/ sets and clears it */

@@ -67,8 +67,11 @@ static void answer_mailbox(struct model *model)
 	if (type == MAILBOX_ESTABLISH) {
 		done = establish(model);
 	} else if (type == MAILBOX_DESTROY) {
+		struct channel_ids closed = channel_ids(model);
+
 		objects_report_leaks(model);
 		model_reset(model);
+		model->former_channel = closed;
 		done = true;
 	} else {
 		violation(model, "bad-register", "there is no shared-memory request %u", type);

@@ -188,14 +188,20 @@ bool channel_open(struct model *model, const uint64_t pages[CHANNEL_RINGS], unsi
 	return true;
 }
 
+struct channel_ids channel_ids(const struct model *model)
+{
+	const struct channel *channel = model->channel;
+
+	return channel ? (struct channel_ids){ channel->cq.id, channel->cq.eq_id }
+		       : (struct channel_ids){};
+}
+
 void channel_close(struct model *model)
 {
 	struct channel *channel = model->channel;
 
 	if (!channel)
 		return;
-	model->former_channel_cq = channel->cq.id;
-	model->former_channel_eq = channel->cq.eq_id;
 	task_cancel(model, &channel->task);
 	wq_close(model, &channel->sq);
 	wq_close(model, &channel->rq);

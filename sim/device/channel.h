@@ -13,8 +13,14 @@ enum channel_ring {
 	CHANNEL_RINGS,
 };
 
+struct channel_ids {
+	uint32_t cq, eq;
+};
+
 /* Each ring is one page. The adapter has just been reset. */
 bool channel_open(struct model *model, const uint64_t pages[CHANNEL_RINGS], unsigned int vector);
+/* Both are 0 without a channel. */
+struct channel_ids channel_ids(const struct model *model);
 /* These two do nothing without a channel. Its EQ is left for eqs_close_all(). */
 void channel_close(struct model *model);
 void channel_announce_link(struct model *model);

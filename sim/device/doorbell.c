@@ -162,13 +162,14 @@ static void ring_eq(struct model *model, const struct doorbell *bell)
 /*
  * Linux's interrupt handler wakes the sender of a command, and only then arms the hardware
  * channel's CQ and EQ again. After the last command, that sender may close the channel first.
+ * The handler arms the CQ once for each event that it finds, so the arms are not counted.
  */
 static bool trails_the_channel(const struct model *model, const struct doorbell *bell)
 {
-	if (model->channel || bell->page != KERNEL_DOORBELL_PAGE || !bell->id)
+	if (bell->page != KERNEL_DOORBELL_PAGE || !bell->id || !bell->arm || bell->count)
 		return false;
-	return (bell->offset == DOORBELL_CQ && bell->id == model->former_channel_cq) ||
-	       (bell->offset == DOORBELL_EQ && bell->id == model->former_channel_eq);
+	return (bell->offset == DOORBELL_CQ && bell->id == model->former_channel.cq) ||
+	       (bell->offset == DOORBELL_EQ && bell->id == model->former_channel.eq);
 }
 
 void model_doorbell(struct model *model, uint32_t page, uint32_t offset, uint64_t value,

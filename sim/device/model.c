@@ -105,6 +105,7 @@ void model_reset(struct model *model)
 
 	objects_destroy_all(model);
 	channel_close(model);
+	model->former_channel = (struct channel_ids){};
 	eqs_close_all(model);
 	ethernet_reset(model);
 	wire_discard(model);

@@ -193,7 +193,7 @@ static void a_tidy_driver_leaks_nothing(void **state)
 	assert_int_equal(channel.host->report_count, 0);
 }
 
-static void only_the_arms_of_the_last_interrupt_may_follow_the_channels_close(void **state)
+static void only_arms_of_its_cq_and_eq_may_follow_the_channels_close(void **state)
 {
 	struct channel channel = establish(*state);
 	struct host *host = channel.host;
@@ -206,6 +206,12 @@ static void only_the_arms_of_the_last_interrupt_may_follow_the_channels_close(vo
 	ring_doorbell(host, CQ_DOORBELL, channel.cq.id + 1, ARM);
 	expect_report(host, "bad-doorbell", "names no queue");
 	ring_doorbell(host, SQ_DOORBELL, channel.sq.id, 0);
+	expect_report(host, "bad-doorbell", "names no queue");
+	ring_doorbell(host, CQ_DOORBELL, channel.cq.id, 0);
+	expect_report(host, "bad-doorbell", "names no queue");
+
+	model_reset(host->model);
+	ring_doorbell(host, EQ_DOORBELL, channel.eq.id, ARM);
 	expect_report(host, "bad-doorbell", "names no queue");
 }
 
@@ -251,7 +257,7 @@ int main(void)
 		HOST_TEST(each_link_change_is_announced_once),
 		HOST_TEST(a_port_that_starts_without_a_link_is_told_so),
 		HOST_TEST(a_tidy_driver_leaks_nothing),
-		HOST_TEST(only_the_arms_of_the_last_interrupt_may_follow_the_channels_close),
+		HOST_TEST(only_arms_of_its_cq_and_eq_may_follow_the_channels_close),
 		HOST_TEST(what_outlives_the_channel_is_reported_as_leaked),
 		HOST_TEST(a_reset_forgets_all_in_silence_and_the_adapter_starts_again),
 	};
