@@ -77,6 +77,17 @@ static void all_are_flushed_and_the_qp_works_after_a_reset(void **state)
 	expect_success(server->recv_cq, 7);
 }
 
+static void a_ring_that_the_firmware_refuses_is_an_invalid_depth(void **state)
+{
+	struct ibv_qp_init_attr attr;
+	struct endpoint *end;
+
+	set("max-qp-wr", "256");
+	end = prepare_endpoint(open_rnic(0), QP_OPTIONS(.type = IBV_QPT_UD, .recv_wr = 16384));
+	attr = qp_init_attr(end);
+	expect_refusal(ibv_create_qp(end->pd, &attr), EINVAL);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -84,6 +95,7 @@ int main(int argc, char **argv)
 		TEST(the_adapter_holds_no_more_than_max_qp_wr),
 		TEST(a_refused_modify_leaves_the_queue_working),
 		TEST(all_are_flushed_and_the_qp_works_after_a_reset),
+		TEST(a_ring_that_the_firmware_refuses_is_an_invalid_depth),
 	};
 
 	return RUN(tests, argv);

@@ -160,9 +160,9 @@ int mana_create_in_kernel(struct mana_rdma_qp *qp, struct ibv_qp_init_attr_ex *a
 	struct ibv_qp_cap cap = qp->base.qp.cap;
 	int err;
 
-	if (qp->rq.base.window)
-		cap.max_recv_wr = qp->rq.base.window;
 	attr->cap = cap;
+	if (qp->rq.base.window)
+		attr->cap.max_recv_wr = qp->rq.base.window;
 	attr->cap.max_inline_data = 0; /* the adapter sees none */
 	if (qp->sq.is_datagram)
 		err = create_ud(qp, attr);
