@@ -47,6 +47,15 @@ static void a_resize_warns_only_if_it_takes_the_room_of_a_crowds_hidden_cqes(voi
 	expect_line("ring of 256", "overruns");
 }
 
+static void a_resize_past_a_depth_that_was_rounded_up_is_silent(void **state)
+{
+	struct endpoint *end =
+		create_endpoint(0, .one_cq = true, .cq_entries = 100, .recv_wr = 129);
+
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 192), 0);
+	expect_silence();
+}
+
 /* Paths */
 
 static struct ibv_qp_attr path_to(union ibv_gid peer, uint8_t gid_index)
@@ -224,6 +233,21 @@ static void each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures(vo
 	limit_locked_memory(0);
 	expect_refusal(ibv_reg_mr(end->pd, end->buffer, 64, 0), EPERM);
 	expect_line(needs(4), "the limit is 0 KiB", "ulimit -l");
+}
+
+static void a_refusal_that_a_second_try_overcomes_is_not_the_last_word(void **state)
+{
+	struct qp_options options = QP_OPTIONS(.recv_wr = 1024, .one_cq = true, .cq_entries = 2048);
+	struct endpoint *end = prepare_endpoint(open_rnic(0), options);
+	uint64_t pinned = standin_pinned_bytes(), qp_bytes;
+
+	add_qp(end);
+	qp_bytes = standin_pinned_bytes() - pinned;
+	options.cq_entries = 1000;
+	end = prepare_endpoint(end->context, options);
+	limit_locked_memory(standin_pinned_bytes() + qp_bytes);
+	add_qp(end);
+	assert_non_null(strstr(take_log(), "trying again"));
 }
 
 static void a_raw_queue_that_meets_the_limit_on_locked_memory_gives_its_figures(void **state)
@@ -441,6 +465,7 @@ int main(int argc, char **argv)
 		LOG_TEST(a_refusal_is_explained_with_the_value_that_caused_it),
 		LOG_TEST(a_warning_comes_only_for_a_qp_that_can_fill_the_largest_ring),
 		LOG_TEST(a_resize_warns_only_if_it_takes_the_room_of_a_crowds_hidden_cqes),
+		LOG_TEST(a_resize_past_a_depth_that_was_rounded_up_is_silent),
 		LOG_TEST(a_path_without_a_gid_is_explained),
 		LOG_TEST(a_wrong_gid_index_is_explained_with_the_gids_that_exist),
 		LOG_TEST(a_peer_that_cannot_be_resolved_is_named),
@@ -449,6 +474,7 @@ int main(int argc, char **argv)
 		LOG_TEST(a_wrong_step_or_value_is_explained),
 		LOG_TEST(each_verb_that_meets_the_limit_on_locked_memory_gives_its_figures),
 		LOG_TEST(a_raw_queue_that_meets_the_limit_on_locked_memory_gives_its_figures),
+		LOG_TEST(a_refusal_that_a_second_try_overcomes_is_not_the_last_word),
 		LOG_TEST(a_ud_qp_that_meets_the_limit_on_locked_memory_gives_its_figures),
 		LOG_TEST(the_limit_is_not_blamed_for_what_fits_in_it),
 		LOG_TEST(an_errno_is_explained_for_the_verb_that_gave_it),

@@ -445,17 +445,14 @@ static void a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two(void 
 	}
 }
 
-static void a_crowd_in_the_firmwares_largest_ring_leaves_room_to_resize(void **state)
+static void deep_qps_share_the_firmwares_largest_ring_though_it_has_no_room_to_resize(void **state)
 {
 	struct endpoint *end;
 
 	set("max-cq-entries", "2048");
-	end = create_endpoint(0, .recv_wr = 64, .one_cq = true, .cq_entries = 820);
-	/* This shows the provider where the limit is. */
-	create_cq(end->context, 4096);
-	for (int i = 0; i < 200; i++)
-		create_sibling(end);
-	assert_int_equal(ibv_resize_cq(end->recv_cq, 1639), 0);
+	end = create_endpoint(0, .recv_wr = 2048, .one_cq = true, .cq_entries = 1700);
+	for (int i = 0; i < 10; i++)
+		assert_int_equal(ring_of(create_sibling(end)), ring_of(end));
 }
 
 /* Returns how much more is pinned afterwards. */
@@ -486,6 +483,32 @@ static void short_of_locked_memory_a_qp_does_without_room_to_resize(void **state
 			expect_traffic(connect_to_itself(end));
 		}
 	}
+}
+
+/* The second QP needs a new ring, which is larger if it is to leave room for a resize. */
+static void more_locked_memory_never_costs_a_qp(void **state)
+{
+	struct ibv_context *context = open_rnic(0);
+	bool fitted = false;
+
+	for (uint64_t spare = 0; spare <= 512 << 10; spare += 8 << 10) {
+		struct endpoint *end =
+			prepare_endpoint(context, QP_OPTIONS(.one_cq = true, .cq_entries = 16));
+		struct ibv_qp_init_attr attr = qp_init_attr(end);
+		struct ibv_qp *qp;
+
+		add_qp(end);
+		assert_int_equal(ibv_resize_cq(end->recv_cq, 900), 0);
+		attr.cap.max_recv_wr = 1024;
+		standin_limit_locked_memory(standin_pinned_bytes() + spare);
+		qp = ibv_create_qp(end->pd, &attr);
+		standin_limit_locked_memory(STANDIN_UNLIMITED);
+		assert_true(qp || !fitted);
+		fitted = qp;
+		if (qp)
+			assert_int_equal(ibv_destroy_qp(qp), 0);
+	}
+	assert_true(fitted);
 }
 
 static void a_ud_queue_books_only_the_receives_that_the_adapter_holds(void **state)
@@ -621,8 +644,9 @@ int main(int argc, char **argv)
 		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),
 		TEST(a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted),
 		TEST(a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two),
-		TEST(a_crowd_in_the_firmwares_largest_ring_leaves_room_to_resize),
+		TEST(deep_qps_share_the_firmwares_largest_ring_though_it_has_no_room_to_resize),
 		TEST(short_of_locked_memory_a_qp_does_without_room_to_resize),
+		TEST(more_locked_memory_never_costs_a_qp),
 		TEST(a_ud_queue_books_only_the_receives_that_the_adapter_holds),
 		TEST(a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing),
 		TEST(a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes),

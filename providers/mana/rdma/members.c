@@ -86,8 +86,8 @@ static bool can_be_thriftier(const struct mana_rdma_qp *qp, struct mana_rdma_cq 
 
 	if (send_cq == recv_cq)
 		sends = receives = mana_room_sum(sends, receives);
-	return mana_rings_lack_only_room_to_resize(send_cq, sends) ||
-	       mana_rings_lack_only_room_to_resize(recv_cq, receives);
+	return mana_rings_could_pin_less(send_cq, sends) ||
+	       mana_rings_could_pin_less(recv_cq, receives);
 }
 
 static void unbook_rings(struct mana_rdma_qp *qp)
@@ -193,7 +193,7 @@ unbook:
 	return err;
 }
 
-/* The QP matters more than room to resize, so it does without that if memory is short. */
+/* The QP matters more than spare room in its CQs, so it does without that if memory is short. */
 static int book_and_join(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_ex *attr,
 			 int (*create)(struct mana_rdma_qp *, struct ibv_qp_init_attr_ex *))
 {
@@ -208,6 +208,7 @@ static int book_and_join(struct mana_rdma_qp *qp, const struct ibv_qp_init_attr_
 		if (err != ENOMEM || thrifty || !can_be_thriftier(qp, send_cq, recv_cq))
 			return err;
 		mana_buf_free(&qp->rings);
+		mana_log(attr->pd->context, "trying again, with no spare room in the QP's CQs");
 	}
 }
 

@@ -105,7 +105,7 @@ static struct mana_cq_ring *find_ring(struct mana_rdma_cq *cq, struct mana_room 
 	return ring;
 }
 
-bool mana_rings_lack_only_room_to_resize(struct mana_rdma_cq *cq, struct mana_room room)
+static bool lacks_only_room_to_resize(struct mana_rdma_cq *cq, struct mana_room room)
 {
 	return !find_ring(cq, room, false) && find_ring(cq, room, true);
 }
@@ -130,7 +130,7 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 		planned.visible = completions - booked.visible;
 	planned.hidden += HIDDEN_GROWTH * booked.hidden;
 	/* A smaller ring would then be no better than one that is there. */
-	if (mana_rings_lack_only_room_to_resize(cq, room))
+	if (lacks_only_room_to_resize(cq, room))
 		needed = max(needed, most_cqes(room, assured));
 	return (struct mana_ring_order){
 		.entries = mana_cq_entries_for(max(most_cqes(planned, assured), needed)),
@@ -139,6 +139,15 @@ static struct mana_ring_order order_for(struct mana_rdma_cq *cq, struct mana_roo
 		.channel = ibv_cq->channel,
 		.vector = cq->vector,
 	};
+}
+
+bool mana_rings_could_pin_less(struct mana_rdma_cq *cq, struct mana_room room)
+{
+	struct mana_ring_order order = order_for(cq, room);
+
+	if (find_ring(cq, room, true))
+		return !find_ring(cq, room, false);
+	return order.entries > order.needed;
 }
 
 /* If the kernel will not let go, the pages stay pinned until the context closes. */
@@ -183,7 +192,8 @@ static struct mana_cq_ring *roomiest_ring(struct mana_rdma_cq *cq, struct mana_r
 	return roomiest;
 }
 
-static int add_ring(struct mana_rdma_cq *cq, struct mana_room room, struct mana_cq_ring **ring)
+static int add_ring(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty,
+		    struct mana_cq_ring **ring)
 {
 	struct mana_ring_order order = order_for(cq, room);
 	struct mana_rdma_ring *fresh = mana_alloc_object(sizeof(*fresh));
@@ -191,6 +201,8 @@ static int add_ring(struct mana_rdma_cq *cq, struct mana_room room, struct mana_
 
 	if (!fresh)
 		return ENOMEM;
+	if (thrifty)
+		order.entries = order.needed;
 	err = mana_cq_ring_create(&cq->base, &fresh->base, &order);
 	if (!err) {
 		*ring = holds(&fresh->base, room) ? &fresh->base : make_do(&fresh->base);
@@ -209,7 +221,7 @@ int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty
 		    struct mana_cq_ring **booked)
 {
 	struct mana_cq_ring *ring = find_ring(cq, room, thrifty);
-	int err = ring ? 0 : add_ring(cq, room, &ring);
+	int err = ring ? 0 : add_ring(cq, room, thrifty, &ring);
 
 	if (err)
 		return err;
@@ -300,10 +312,10 @@ int mana_rings_check(const struct mana_cq_ring *ring, struct mana_room room)
 
 static void warn_if_short_of_room(struct mana_cq_ring *ring)
 {
-	if (!holds(ring, to_rdma_ring(ring)->booked))
+	if (most_cqes(to_rdma_ring(ring)->booked, ring->cq->verbs.cq.cqe) > ring->hw.entries)
 		mana_log(
 			ring->cq->verbs.cq.context,
-			"the adapter gives the CQ no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns, so poll it before it fills",
+			"the CQ has no more room than a ring of %u entries: if a QP fails while that is full, the CQ overruns, so poll it before it fills",
 			ring->hw.entries);
 }
 

@@ -15,8 +15,8 @@ struct mana_room mana_room_sum(struct mana_room a, struct mana_room b);
 
 /* For a CQ's first QP: whether a large first ring holds what it asked for, but not its grant */
 bool mana_rings_hold_only_asked(struct mana_rdma_cq *cq, struct mana_room room);
-/* Whether a booking would add a ring for no other reason, and a `thrifty` one would not */
-bool mana_rings_lack_only_room_to_resize(struct mana_rdma_cq *cq, struct mana_room room);
+/* Whether a `thrifty` booking, with no room for a resize or for later QPs, would pin less */
+bool mana_rings_could_pin_less(struct mana_rdma_cq *cq, struct mana_room room);
 /* The ring may be new. It then serves the CQ only once the booking is confirmed. */
 int mana_rings_book(struct mana_rdma_cq *cq, struct mana_room room, bool thrifty,
 		    struct mana_cq_ring **booked);
