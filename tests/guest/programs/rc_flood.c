@@ -2,7 +2,7 @@
 /*
  * rc_flood DEVICE GID_INDEX
  * Keeps both queues full until something breaks. Succeeds once it has had an async event, every
- * request has completed once and in order, and everything is closed.
+ * request has completed once and in order, later ones are flushed, and everything is closed.
  */
 #include <poll.h>
 #include <stdio.h>
@@ -79,6 +79,13 @@ int main(int argc, char **argv)
 		collect(&receives);
 		fatal = fatal || take_event(link.context);
 	}
+	/* A queue may have been empty at the fault, with nothing to flush. */
+	post_more(&link, &sends, &receives);
+	while (sends.completed < sends.posted || receives.completed < receives.posted) {
+		collect(&sends);
+		collect(&receives);
+	}
+	/* Nothing more may come. */
 	collect(&sends);
 	collect(&receives);
 	link_close(&link);
