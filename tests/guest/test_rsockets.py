@@ -12,16 +12,17 @@ FILE = random.Random(6).randbytes(1 << 20)
 PORT = 7471
 
 
-def stream(program, size, options=""):
+def stream(program, size, options="", server_options=""):
     line = f"{program} -T v {options} -S {size} -C 4 -I 3"
-    server, client = f"{line} -b {SERVER_ADDRESS}", f"{line} -s {SERVER_ADDRESS}"
+    server, client = f"{line} {server_options} -b {SERVER_ADDRESS}", f"{line} -s {SERVER_ADDRESS}"
     return Pair(server, client, payload=2 * 4 * 3 * size, port=PORT, rdma_cm=True)
 
 
 STREAMS = {
     "rstream": stream("rstream", 16),
     "rstream-blocking": stream("rstream", 1 << 20, "-T b"),
-    "rstream-poll": stream("rstream", 5000, "-T a"),
+    # The server sends last, and hangs up. A client that polls then quits with data still unread.
+    "rstream-poll": stream("rstream", 5000, server_options="-T a"),
     "riostream": stream("riostream", 16),
     "riostream-large": stream("riostream", 1 << 20),
 }
