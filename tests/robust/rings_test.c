@@ -4,6 +4,7 @@
 #include "intruder.h"
 #include "polls.h"
 #include "support/connection.h"
+#include "support/wire_format.h"
 
 #define REFUSAL ENOSR
 #define RINGS 3
@@ -469,7 +470,7 @@ static uint64_t add_qp_within(struct endpoint *end, uint64_t bytes)
 /* As `spare` grows, the limit is met by the CQ's larger ring, and then by the QP's own. */
 static void short_of_locked_memory_a_qp_does_without_room_to_resize(void **state)
 {
-	const uint64_t larger_ring_bytes = 2048 * 64;
+	const uint64_t larger_ring_bytes = 2048 * CQE_BYTES;
 	struct ibv_context *context = open_rnic(0);
 	struct qp_options options = QP_OPTIONS(.recv_wr = 1024, .one_cq = true, .cq_entries = 2048);
 	uint64_t qp_bytes = add_qp_within(prepare_endpoint(context, options), UINT32_MAX);
@@ -544,13 +545,17 @@ static void a_resize_that_the_rings_cannot_honour_is_refused_and_changes_nothing
 /* The program may count on the whole CQ again, though the QP's CQEs were never read. */
 static void a_qp_that_leaves_an_oversubscribed_cq_gives_back_the_room_of_its_cqes(void **state)
 {
-	const uint32_t depth = 200;
+	const uint32_t depth = 400;
 	struct endpoint *base = prepare_endpoint(
 		open_rnic(0), QP_OPTIONS(.send_wr = depth, .recv_wr = depth, .cq_entries = depth));
 	struct endpoint *ends[3];
 
-	for (size_t i = 0; i < COUNT_OF(ends); i++)
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
 		ends[i] = connect_to_itself(create_sibling(base));
+		assert_int_equal(ring_of(ends[i]), ring_of(ends[0]));
+	}
+	/* In a larger ring the room would never be missed. */
+	assert_true(standin_qp_cq_queue(ends[0]->qp, false).size < 2 * depth * CQE_BYTES);
 	receive_unpolled(ends[0], depth);
 	destroy(ends[0]->qp);
 	receive_unpolled(ends[1], depth);
