@@ -51,10 +51,8 @@ static void verify(const struct rc_link *link, const struct step *step)
 
 static struct ibv_wc await(struct ibv_cq *cq, const struct step *step)
 {
-	struct ibv_wc completion;
+	struct ibv_wc completion = link_await(cq);
 
-	while (!link_poll(cq, &completion))
-		continue;
 	if (completion.status)
 		errx(EXIT_FAILURE, "opcode %d, %u bytes: %s (%#x)", step->opcode, step->bytes,
 		     ibv_wc_status_str(completion.status), completion.vendor_err);

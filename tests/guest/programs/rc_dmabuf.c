@@ -41,15 +41,6 @@ static int create_dmabuf(const uint8_t **bytes)
 	return ioctl(exporter, UDMABUF_CREATE, &wanted);
 }
 
-static void await_success(struct ibv_cq *cq)
-{
-	struct ibv_wc completion;
-
-	while (!link_poll(cq, &completion))
-		continue;
-	REQUIRE(completion.status == IBV_WC_SUCCESS);
-}
-
 static void write_to_peer(struct rc_link *link)
 {
 	char line[32];
@@ -60,7 +51,7 @@ static void write_to_peer(struct rc_link *link)
 	for (size_t i = 0; i < MR_BYTES; i++)
 		link->buffer[i] = pattern(i);
 	link_send(link, 1, IBV_WR_RDMA_WRITE_WITH_IMM, MR_BYTES);
-	await_success(link->send_cq);
+	REQUIRE(link_await(link->send_cq).status == IBV_WC_SUCCESS);
 }
 
 int main(int argc, char **argv)
@@ -80,7 +71,7 @@ int main(int argc, char **argv)
 	printf("key %x\n", mr->rkey);
 
 	write_to_peer(&link);
-	await_success(link.receive_cq);
+	REQUIRE(link_await(link.receive_cq).status == IBV_WC_SUCCESS);
 	for (size_t i = 0; i < DMABUF_BYTES; i++) {
 		bool registered = i >= MR_OFFSET && i < MR_OFFSET + MR_BYTES;
 

@@ -139,3 +139,12 @@ bool link_poll(struct ibv_cq *cq, struct ibv_wc *completion)
 		usleep(200);
 	return polled;
 }
+
+struct ibv_wc link_await(struct ibv_cq *cq)
+{
+	struct ibv_wc completion;
+
+	while (!link_poll(cq, &completion))
+		continue;
+	return completion;
+}

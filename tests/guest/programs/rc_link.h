@@ -38,5 +38,6 @@ void link_send(struct rc_link *link, uint32_t id, enum ibv_wr_opcode opcode, uin
 void link_receive(struct rc_link *link, uint32_t id, uint32_t bytes);
 /* Lets others have the CPU for a moment, and gives false, if there is no completion. */
 bool link_poll(struct ibv_cq *cq, struct ibv_wc *completion);
+struct ibv_wc link_await(struct ibv_cq *cq);
 
 #endif
