@@ -446,6 +446,19 @@ static void a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two(void 
 	}
 }
 
+static void a_resize_is_allowed_under_a_crowd_in_the_firmwares_largest_ring(void **state)
+{
+	struct endpoint *end;
+
+	set("max-cq-entries", "2048");
+	end = create_endpoint(0, .recv_wr = 64, .one_cq = true, .cq_entries = 820);
+	/* This shows the provider where the limit is. */
+	create_cq(end->context, 4096);
+	for (int i = 0; i < 200; i++)
+		create_sibling(end);
+	assert_int_equal(ibv_resize_cq(end->recv_cq, 1639), 0);
+}
+
 static void deep_qps_share_the_firmwares_largest_ring_though_it_has_no_room_to_resize(void **state)
 {
 	struct endpoint *end;
@@ -649,6 +662,7 @@ int main(int argc, char **argv)
 		TEST(cqs_as_large_as_the_firmwares_largest_ring_and_larger_can_be_filled),
 		TEST(a_cq_that_was_resized_holds_what_its_old_and_new_qps_were_granted),
 		TEST(a_cq_under_deeper_qps_grows_to_four_fifths_of_its_power_of_two),
+		TEST(a_resize_is_allowed_under_a_crowd_in_the_firmwares_largest_ring),
 		TEST(deep_qps_share_the_firmwares_largest_ring_though_it_has_no_room_to_resize),
 		TEST(short_of_locked_memory_a_qp_does_without_room_to_resize),
 		TEST(more_locked_memory_never_costs_a_qp),
