@@ -72,6 +72,17 @@ def _wait(
     return status
 
 
+def _start(argv: Sequence[str], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    """Blocks the awaited signals first, as the command may be running before Popen returns."""
+    callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+
+    def unblock() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until exec, it has the lab's handler.
+        signal.pthread_sigmask(signal.SIG_SETMASK, callers_mask)
+
+    return subprocess.Popen(tied(argv), env=environment, close_fds=False, preexec_fn=unblock)
+
+
 def run(
     argv: Sequence[str],
     environment: Mapping[str, str],
@@ -80,8 +91,7 @@ def run(
 ) -> int:
     """Returns the status as subprocess does. `meanwhile` is called ten times a second."""
     with _adopting_orphans():
-        child = subprocess.Popen(tied(argv), env=environment, close_fds=False)
-        signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+        child = _start(argv, environment)
         try:
             return _wait(child, timeout, meanwhile)
         finally:

@@ -16,6 +16,18 @@ from manalab import host, native, stack
 # Each process stays in TMPDIR, where Lab.helpers() looks.
 WITH_A_DAEMON = 'cd "$TMPDIR"; (setsid sleep 1000 &); sleep 1000 & echo started; '
 LOADED = "LD_DEBUG=files ./crowd 2 2>&1 | grep -o 'init: .*libmana-rdmav.*'"
+# As on a busy machine, the lab gets no time between the start of a shell and the file "go".
+STALL = """
+import os, subprocess, time
+
+class Stalling(subprocess.Popen):
+    def __init__(self, argv, **options):
+        super().__init__(argv, **options)
+        while "sh" in argv and not os.path.exists("go"):
+            time.sleep(0.01)
+
+subprocess.Popen = Stalling
+"""
 
 
 def compile_crowd(program, *flags):
@@ -133,10 +145,12 @@ def test_a_daemon_that_has_ended_is_gone_while_the_command_still_runs(run):
     assert run("", "sh", "-c", script).finish().status == 0
 
 
-def test_the_terminals_ctrl_c_is_the_commands_to_handle(run):
+@pytest.mark.parametrize("python_setup", ["", STALL], ids=["prompt-lab", "stalled-lab"])
+def test_the_terminals_ctrl_c_is_the_commands_to_handle(run, tmp_path, python_setup):
+    (tmp_path / "sitecustomize.py").write_text(python_setup)
     keyboard, terminal = pty.openpty()
     script = 'trap "echo caught" INT; echo started; read line; read line; exit "$line"'
-    running = run("", "sh", "-c", script, stdin=terminal,
+    running = run("", "sh", "-c", script, stdin=terminal, env={"PYTHONPATH": str(tmp_path)},
                   preexec_fn=lambda: os.login_tty(os.dup(terminal)))  # fmt: skip
 
     def await_text(text):
@@ -148,9 +162,18 @@ def test_the_terminals_ctrl_c_is_the_commands_to_handle(run):
     await_text(b"started")
     os.write(keyboard, b"\x03")
     await_text(b"caught")
+    (tmp_path / "go").touch()
     os.write(keyboard, b"7\n7\n")
     assert running.process.wait(DEADLINE) == 7
     os.close(keyboard)
+
+
+def test_the_command_inherits_the_callers_blocked_signals_and_no_others(run):
+    def block_one():
+        signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGUSR1])
+
+    done = run("", "grep", "SigBlk", "/proc/self/status", preexec_fn=block_one).finish()
+    assert int(done.stdout.split()[1], 16) == 1 << (signal.SIGUSR1 - 1)
 
 
 def test_a_program_under_asan_runs(run, tmp_path):
