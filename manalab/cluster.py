@@ -55,12 +55,16 @@ class Cluster:
 
     def check(self) -> None:
         self.meanwhile()
-        self.model.check()
         model_stopped = self.model.stopped()
-        for each in self.live_machines():
-            if model_stopped:
-                each.stops_within(3)  # Either of the two may be seen to end first.
-            each.check()
+        self.model.check()
+        try:
+            for each in self.live_machines():
+                if model_stopped:
+                    each.stops_within(3)  # Either of the two may be seen to end first.
+                each.check()
+        except LabError:
+            self.model.check()  # It may have died just now, and taken the guest along.
+            raise
         if model_stopped:
             raise LabError("the model stopped while the guest was running")
 

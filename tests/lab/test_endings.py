@@ -3,10 +3,15 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 from lab_process import wait_for
 
+from manalab.cluster import Cluster
+from manalab.config import Config
+from manalab.errors import LabError
+from manalab.model import Model
 from manalab.paths import CHECKOUT
 from manalab.qemu import PCI_ADDRESSES
 
@@ -56,6 +61,24 @@ def test_a_dead_model_is_named(lab, during):
     os.kill(run.helper("manasim"), signal.SIGKILL)
     assert (run.finish().status, run.message) == (125, "the model was killed by SIGKILL\n")
     run.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("guest_follows", [False, True])
+@pytest.mark.parametrize("looks_before_death", [0, 1, 2])
+def test_a_model_that_dies_between_two_looks_is_named(tmp_path, looks_before_death, guest_follows):
+    statuses = iter([None] * looks_before_death)
+    process = SimpleNamespace(poll=lambda: next(statuses, -signal.SIGKILL))
+
+    def check_guest():
+        if guest_follows:
+            raise LabError("the guest stopped unexpectedly")
+
+    cluster = Cluster(Config(), tmp_path, Model(process, tmp_path, Config()))
+    cluster.model.log.touch()
+    cluster.machines = [SimpleNamespace(killed=False, check=check_guest, stops_within=bool)]
+    with pytest.raises(LabError, match="the model was killed by SIGKILL"):
+        for _ in range(2):
+            cluster.check()
 
 
 def test_a_hung_guest_is_named(lab):
