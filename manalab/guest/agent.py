@@ -273,6 +273,8 @@ def open_port() -> int:
 
 
 def main() -> None:
+    # Until its exec, a new command would have Python's handler.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_NOFILE, _AGENTS_DESCRIPTORS)
     agent = Agent(open_port())
     next_beat = 0.0

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The default guest is as documented, and the harness keeps its promises."""
 
+import signal
 import time
 
 import pytest
@@ -66,6 +67,14 @@ def test_a_command_in_the_background_can_be_talked_to_and_killed(guest):
     assert echo.expect(r"o(\w+)")[1] == "ne"
     echo.kill()
     assert echo.wait(check=False).status == -9
+
+
+def test_a_signal_reaches_a_command_that_has_only_just_started(guest):
+    for _ in range(20):
+        sleeper = guest.start(["sleep", "1000"], trace=False)
+        sleeper.kill(signal.SIGINT)
+        result = sleeper.wait(60, check=False)
+        assert (result.status, result.stderr) == (-signal.SIGINT, "")
 
 
 def test_a_command_past_its_deadline_fails(guest):
