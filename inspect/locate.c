@@ -103,24 +103,35 @@ static bool has_contexts(struct process *process, const struct providers *provid
 	return false;
 }
 
+static void search_process(struct process *process, struct search *search)
+{
+	*search = (struct search){ .process = process, .by_name = true };
+	NEW_ARRAY(search->chunk, CHUNK_BYTES);
+	for_each_data_mapping(process, search_mapping, search);
+	/* It may be linked in, or renamed. Other files can be large, so they come last. */
+	search->by_name = false;
+	if (!has_contexts(process, &search->found))
+		for_each_data_mapping(process, search_mapping, search);
+	free(search->chunk);
+}
+
 struct providers locate_providers(struct process *process)
 {
-	struct search search = { .process = process, .by_name = true };
+	struct search search;
+	pid_t thread;
 
 	memory_renew_allowance(process);
-	NEW_ARRAY(search.chunk, CHUNK_BYTES);
-	for_each_data_mapping(process, search_mapping, &search);
-	/* It may be linked in, or renamed. Other files can be large, so they come last. */
-	search.by_name = false;
-	if (!has_contexts(process, &search.found))
-		for_each_data_mapping(process, search_mapping, &search);
-	free(search.chunk);
+	/* The mappings are read through one thread, which may end meanwhile. */
+	do {
+		thread = process->thread;
+		search_process(process, &search);
+		process_refresh(process);
+	} while (process->thread != thread && !has_contexts(process, &search.found));
 
 	if (*search.foreign_path && !has_contexts(process, &search.found))
 		explain_foreign(&search);
 	if (search.found.count)
 		return search.found;
-	process_refresh(process);
 	if (*search.unlabelled_path)
 		give_up("process %d has loaded %s, which cannot be inspected: it is rdma-core's own provider (stock), or a libmana older than this program",
 			process->pid, search.unlabelled_path);

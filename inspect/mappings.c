@@ -26,6 +26,8 @@ void for_each_data_mapping(const struct process *process,
 	unsigned long long code_inode = 0;
 	size_t room = 0;
 
+	if (!maps && (errno == ENOENT || errno == ESRCH))
+		return;
 	if (!maps)
 		process_refused(process, errno);
 	while (getline(&line, &room, maps) > 0) {

@@ -10,6 +10,7 @@ struct mapping {
 	const char *path; /* printable, and valid during the call */
 };
 
+/* It visits none, or only some, if process->thread ends. */
 void for_each_data_mapping(const struct process *process,
 			   void (*visit)(const struct mapping *mapping, void *opaque),
 			   void *opaque);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What is read may be half changed or freed. Whatever it holds, there is a report. */
 #include <json.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "eth/wq.h"
 #include "look.h"
@@ -125,12 +128,34 @@ static void a_queue_whose_counters_cross_is_marked_and_not_judged(void **state)
 	assert_non_null(strstr(as_text(false), "\n* 0x"));
 }
 
+static void *choose_this_thread(void *opaque)
+{
+	struct process *process = opaque;
+
+	process->thread = syscall(SYS_gettid);
+	return NULL;
+}
+
+static void the_provider_is_found_though_the_chosen_thread_has_ended(void **state)
+{
+	struct process process;
+	pthread_t thread;
+
+	connect_pair();
+	process_open(&process, getpid());
+	assert_int_equal(pthread_create(&thread, NULL, choose_this_thread, &process), 0);
+	assert_int_equal(pthread_join(thread, NULL), 0);
+	assert_int_equal(locate_providers(&process).count, 1);
+	process_close(&process);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(random_damage_to_the_structures_still_gives_a_report),
 		TEST(a_list_that_loops_is_marked_incomplete),
 		TEST(a_queue_whose_counters_cross_is_marked_and_not_judged),
+		TEST(the_provider_is_found_though_the_chosen_thread_has_ended),
 	};
 
 	prepare_to_look();

@@ -15,6 +15,8 @@
 
 #include "support/connection.h"
 
+static pthread_t first_thread;
+
 static struct endpoint *open_endpoint(const char *device)
 {
 	struct endpoint *endpoint = prepare_endpoint(own(try_open(device)), QP_OPTIONS());
@@ -34,10 +36,23 @@ static void churn(const struct endpoint *first)
 	destroy(client->peer->qp);
 }
 
-static void *await_end(void *unused)
+static void announce(const struct endpoint *first)
+{
+	printf("%u\n", first ? first->qp->qp_num : 0);
+	fflush(stdout);
+}
+
+static _Noreturn void await_end(void)
 {
 	getchar();
 	_exit(0);
+}
+
+static void *outlive_first_thread(void *first)
+{
+	pthread_join(first_thread, NULL);
+	announce(first);
+	await_end();
 }
 
 int main(int argc, char **argv)
@@ -64,12 +79,13 @@ int main(int argc, char **argv)
 		else if (strcmp(argv[1], "churn") != 0)
 			post_recvs(client->peer, 4);
 	}
-	printf("%u\n", first ? first->qp->qp_num : 0);
-	fflush(stdout);
-
+	if (!strcmp(argv[1], "orphan")) {
+		first_thread = pthread_self();
+		assert_int_equal(pthread_create(&thread, NULL, outlive_first_thread, first), 0);
+		pthread_exit(NULL);
+	}
+	announce(first);
 	while (first && !strcmp(argv[1], "churn") && !poll(&input, 1, 0))
 		churn(first);
-	if (!strcmp(argv[1], "orphan") && !pthread_create(&thread, NULL, await_end, NULL))
-		pthread_exit(NULL);
-	await_end(NULL);
+	await_end();
 }
