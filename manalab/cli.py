@@ -5,6 +5,7 @@ import argparse
 import errno
 import os
 import shlex
+import signal
 import textwrap
 from pathlib import Path
 from typing import NoReturn
@@ -94,6 +95,8 @@ def _explain(error: OSError) -> str:
 def main(argv: list[str]) -> int:
     _open_standard_descriptors()
     raise_on_signals()
+    # If the caller ignores it, every child's status reads as 0.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         arguments = _parser().parse_args(argv)
         status: int = arguments.main(arguments)

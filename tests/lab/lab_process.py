@@ -44,12 +44,17 @@ class Lab:
                 continue
         return found
 
-    def helper(self, name):
+    def helper_and_command_line(self, name):
+        """From one reading, as a process has no command line in the middle of an exec."""
+
         def find():
             assert self.process.poll() is None, self.process.stderr.read()
-            return [pid for pid, line in self.helpers().items() if f"/{name}\0" in line]
+            return [(pid, line) for pid, line in self.helpers().items() if f"/{name}\0" in line]
 
         return wait_for(find, f"the start of {name}")[0]
+
+    def helper(self, name):
+        return self.helper_and_command_line(name)[0]
 
     def await_line(self, line):
         assert self.process.stdout.readline() == line, self.finish().stderr

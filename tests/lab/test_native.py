@@ -45,6 +45,13 @@ def crowd(tmp_path_factory):
 
 
 @pytest.fixture
+def stalled(tmp_path):
+    """The environment for a lab that stalls."""
+    (tmp_path / "sitecustomize.py").write_text(STALL)
+    return {"PYTHONPATH": str(tmp_path)}
+
+
+@pytest.fixture
 def run(lab, crowd, tmp_path):
     """run("--set a=b", "./crowd", "2") starts the lab."""
     (tmp_path / "crowd").symlink_to(crowd)
@@ -69,6 +76,13 @@ def test_arguments_streams_variables_and_status_pass_through(run):
 def test_a_crash_and_a_missing_command_give_the_shells_status(run):
     assert run("", "./crowd", "2", "crash").finish().status == 128 + signal.SIGSEGV
     assert run("", "no-such-program").finish().status == 127
+
+
+def test_a_failure_is_seen_though_the_caller_ignores_sigchld(run):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    assert run("", "sh", "-c", "exit 7", preexec_fn=ignore).finish().status == 7
 
 
 def test_a_thread_may_block_every_signal(run):
@@ -129,10 +143,11 @@ def test_a_rule_can_be_allowed(run):
 
 
 @pytest.mark.parametrize("ending, status", [("exit", 0), ("timeout", 124), ("signal", 130)])
-def test_no_process_is_left_not_even_a_daemon(run, ending, status):
+def test_no_process_is_left_not_even_a_daemon(run, stalled, tmp_path, ending, status):
     script = WITH_A_DAEMON + ("" if ending == "exit" else "wait")
-    running = run("--timeout 1" if ending == "timeout" else "", "sh", "-c", script)
+    running = run("--timeout 1" if ending == "timeout" else "", "sh", "-c", script, env=stalled)
     running.await_line(b"started\n")
+    (tmp_path / "go").touch()  # The timeout counts from here.
     if ending == "signal":
         wait_for(lambda: len(running.helpers()) == 3, "the start of both sleepers")
         running.process.send_signal(signal.SIGINT)
@@ -145,12 +160,13 @@ def test_a_daemon_that_has_ended_is_gone_while_the_command_still_runs(run):
     assert run("", "sh", "-c", script).finish().status == 0
 
 
-@pytest.mark.parametrize("python_setup", ["", STALL], ids=["prompt-lab", "stalled-lab"])
-def test_the_terminals_ctrl_c_is_the_commands_to_handle(run, tmp_path, python_setup):
-    (tmp_path / "sitecustomize.py").write_text(python_setup)
+@pytest.mark.parametrize("pace", ["prompt", "stalled"])
+def test_the_terminals_ctrl_c_is_the_commands_to_handle(run, stalled, tmp_path, pace):
     keyboard, terminal = pty.openpty()
-    script = 'trap "echo caught" INT; echo started; read line; read line; exit "$line"'
-    running = run("", "sh", "-c", script, stdin=terminal, env={"PYTHONPATH": str(tmp_path)},
+    # It spins, as a signal that comes just before a read would wait for the read to end.
+    script = 'trap "echo caught; c=1" INT; echo started; until [ $c ]; do :; done; read n; exit $n'
+    environment = stalled if pace == "stalled" else {}
+    running = run("", "sh", "-c", script, stdin=terminal, env=environment,
                   preexec_fn=lambda: os.login_tty(os.dup(terminal)))  # fmt: skip
 
     def await_text(text):
@@ -163,7 +179,7 @@ def test_the_terminals_ctrl_c_is_the_commands_to_handle(run, tmp_path, python_se
     os.write(keyboard, b"\x03")
     await_text(b"caught")
     (tmp_path / "go").touch()
-    os.write(keyboard, b"7\n7\n")
+    os.write(keyboard, b"7\n")
     assert running.process.wait(DEADLINE) == 7
     os.close(keyboard)
 

@@ -116,8 +116,8 @@ def test_output_that_cannot_be_written_fails_the_run(lab):
 
 def test_the_cpu_is_emulated_unless_kvm_is_asked_for(lab):
     run = lab("run", "true")
-    qemu = run.helper("qemu-system-x86_64")
-    assert "\0-accel\0tcg\0" in run.helpers()[qemu]
+    _, command_line = run.helper_and_command_line("qemu-system-x86_64")
+    assert "\0-accel\0tcg\0" in command_line
 
 
 def test_kvm_is_refused_where_it_cannot_be_used(monkeypatch):
