@@ -10,11 +10,11 @@ from manalab.harness.command import DEADLINE
 
 
 def on_each_stock(test):
-    """Stock sends inline data with key 0, which the referee reports."""
+    """Stock sends inline data with key 0, and arms ahead if it arms twice with no CQE between."""
     marks = (
         pytest.mark.long,
         pytest.mark.parametrize("rdma_core", RELEASES),
-        pytest.mark.guest(provider="stock", allow=("memory-key",)),
+        pytest.mark.guest(provider="stock", allow=("memory-key", "cq-index-ahead")),
     )
     for mark in marks:
         test = mark(test)
